@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from ringlab.cql.ddl import parse_ddl
 from ringlab.cql.describe.statement import parse_describe
+from ringlab.cql.expressions.lifting import LiftedTerms
 from ringlab.cql.expressions.terms import Scope
-from ringlab.cql.parse.parser import Parser, QualifiedName
+from ringlab.cql.parse.parser import Parser, QualifiedName, constant_of
 from ringlab.cql.parse.statements import Grammar
 from ringlab.cql.parse.syntax import (
     BatchStatement,
@@ -17,10 +18,10 @@ from ringlab.cql.parse.syntax import (
     TruncateStatement,
     UseStatement,
 )
-from ringlab.cql.plans import Plan, Truncate, Use
+from ringlab.cql.plans import Plan, Term, Truncate, Use
 from ringlab.cql.select.statement import Select
 from ringlab.cql.write.statement import plan_batch, plan_write
-from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.errors import InvalidRequest, RequestError, Unsupported
 from ringlab.model.schema.tables import Keyspace, Schema, Table
 
 _SCHEMA_STATEMENTS = {
@@ -44,14 +45,50 @@ def plan(text: str, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
     `keyspace` is the connection's keyspace. `strict` refuses the two kinds of query that only ringlab can
     run: a WHERE on only the first columns of a partition key, and a GROUP BY on only those columns.
     """
-    grammar = Grammar(text)
+    return _plan(Grammar(text), keyspace, schema, strict, None)
+
+
+class SharedPlan:
+    """A plan that serves every statement of one shape. `expressions.lifting` explains how.
+
+    It is made like any plan, from the first such statement, and raises the same errors.
+    """
+
+    def __init__(self, text: str, keyspace: str | None, schema: Schema, strict: bool) -> None:
+        grammar, self._lifted = Grammar(text), LiftedTerms()
+        self.plan = _plan(grammar, keyspace, schema, strict, self._lifted)
+        self.first_terms = self._lifted.terms
+        literals = grammar.literals() if self.first_terms else []
+        # A literal that is no constant, such as a vector's dimension, would upset their numbers.
+        self.is_sharable = bool(literals) and len(literals) == grammar.constants
+        self._kept = [(at, each) for at, each in enumerate(literals) if at not in self._lifted.numbers]
+
+    def terms_for(self, literals: list[tuple[str, str]]) -> list[Term] | None:
+        """Returns the lifted terms of another statement of this shape, or None if it needs its own plan.
+
+        So does one with a wrong literal, because planning reports a statement's mistakes in the right order.
+        """
+        for number, literal in self._kept:
+            if literals[number] != literal:
+                return None
+        try:
+            return self._lifted.compile_with(
+                [constant_of(kind, text, number) for number, (kind, text) in enumerate(literals)]
+            )
+        except (RequestError, OverflowError):
+            return None
+
+
+def _plan(
+    grammar: Grammar, keyspace: str | None, schema: Schema, strict: bool, lifted: LiftedTerms | None
+) -> Plan:
     if parse := _parser_of(grammar):
         planned = parse(grammar, keyspace)
         grammar.expect_end()
         return planned
     statement = grammar.statement()
     grammar.expect_end()
-    return check(statement, keyspace, schema, strict)
+    return check(statement, keyspace, schema, strict, lifted)
 
 
 def _parser_of(grammar: Grammar) -> Callable[[Parser, str | None], Plan] | None:
@@ -66,20 +103,29 @@ def _parser_of(grammar: Grammar) -> Callable[[Parser, str | None], Plan] | None:
     return _SCHEMA_STATEMENTS.get(verb)
 
 
-def check(statement: ParsedStatement, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
+def check(
+    statement: ParsedStatement,
+    keyspace: str | None,
+    schema: Schema,
+    strict: bool,
+    lifted: LiftedTerms | None = None,
+) -> Plan:
     """Does what `plan` does, for a statement that is parsed already."""
     if isinstance(statement, UseStatement):
         return Use(statement.keyspace)
     if isinstance(statement, BatchStatement):
-        return _check_batch(statement, keyspace, schema)
+        return _check_batch(statement, keyspace, schema, lifted)
 
     change = None if isinstance(statement, SelectStatement) else "Modification"
     change = "Truncation" if isinstance(statement, TruncateStatement) else change
-    scope = Scope(*_find_table(statement.table, keyspace, schema, change))
+    scope = Scope(*_find_table(statement.table, keyspace, schema, change), lifted=lifted)
     planned: Plan
     if isinstance(statement, SelectStatement):
         if schema.keyspaces[scope.table.keyspace].virtual:  # Cassandra filters a virtual table unasked.
             statement = replace(statement, allow_filtering=True)
+        if lifted:
+            lifted.keep(each.expression for each in statement.selected)
+            lifted.keep([statement.group_function] if statement.group_function else [])
         planned = Select(statement, scope, strict)
     elif isinstance(statement, TruncateStatement):
         planned = Truncate(scope.table)
@@ -90,11 +136,13 @@ def check(statement: ParsedStatement, keyspace: str | None, schema: Schema, stri
     return planned
 
 
-def _check_batch(batch: BatchStatement, keyspace: str | None, schema: Schema) -> Plan:
+def _check_batch(
+    batch: BatchStatement, keyspace: str | None, schema: Schema, lifted: LiftedTerms | None
+) -> Plan:
     tables = [_find_table(each.table, keyspace, schema, "Modification") for each in batch.statements]
     # An empty batch still needs a scope for its timestamp, and any table will do.
     first = tables[0] if tables else _find_table(QualifiedName("system", "local"), None, schema, change=None)
-    scope = Scope(*first, owner=("[batch]", "[batch]"))
+    scope = Scope(*first, owner=("[batch]", "[batch]"), lifted=lifted)
     planned = plan_batch(batch, scope, [scope.for_batch_member(*each) for each in tables])
     scope.declare(planned)
     planned.uses_keyspace = any(each.table.keyspace is None for each in batch.statements)

@@ -34,6 +34,10 @@ class Binding(Struct, gc=False):
     settings: Settings
     masks: bool = False  # Whether masked columns are shown through their masks.
     coordinator: str = ""  # The node's name.
+    lifted: "Sequence[Term]" = ()  # The statement's own terms, if it shares its plan with others.
+
+
+Term = Callable[[Binding], Value]
 
 
 class Plan:

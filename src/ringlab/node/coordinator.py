@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ringlab.cql.ddl import SchemaPlan
 from ringlab.cql.describe.statement import Describe
-from ringlab.cql.plans import AuthPlan, Binding, Truncate, Use, Value
+from ringlab.cql.plans import AuthPlan, Binding, Term, Truncate, Use, Value
 from ringlab.cql.select.statement import Select
 from ringlab.cql.write.batches import BatchKind
 from ringlab.cql.write.bound_write import WritePlan, batch_of
@@ -56,12 +56,12 @@ class Coordinator:
             masks = self._has_roles and await self.auth.authorize(options.user, plan)
             if isinstance(plan, WritePlan):
                 requests = metrics.writes
-                result = await self._writes.run(plan.bind(self._bind(options)), options)
+                result = await self._writes.run(plan.bind(self._bind(options, statement.lifted)), options)
             elif isinstance(plan, Select) and not plan.table.is_local:
                 requests = metrics.reads
                 is_serial = options.consistency in QUORUM_OF_SERIAL and not plan.nearness
                 read = self._select_serially if is_serial else self._select
-                result = await read(statement, plan, self._bind(options, masks), options)
+                result = await read(statement, plan, self._bind(options, statement.lifted, masks), options)
             else:
                 result = await self._run_other(statement, options)
         except Exception as error:
@@ -82,8 +82,10 @@ class Coordinator:
         if self._has_roles:
             for plan in dict.fromkeys(statement.plan for statement, _ in statements):
                 await self.auth.authorize(options.user, plan)
-        binding = self._bind(options)
-        parts = [(statement.plan, replace(binding, values=values)) for statement, values in statements]
+        binding = self._bind(options, ())
+        parts = [
+            (each.plan, replace(binding, values=values, lifted=each.lifted)) for each, values in statements
+        ]
         requests, began = self._services.metrics.writes, self._services.host.clock.monotonic()
         try:
             return await self._writes.run(batch_of(kind, parts), options)
@@ -96,14 +98,14 @@ class Coordinator:
     async def _execute_for_node(self, statement: PlannedStatement, options: QueryOptions) -> Result:
         """Runs a read or a write of the node's own. It takes no permission, and counts in no metric."""
         if isinstance(statement.plan, WritePlan):
-            return await self._writes.run(statement.plan.bind(self._bind(options)), options)
+            return await self._writes.run(statement.plan.bind(self._bind(options, statement.lifted)), options)
         return await self._run_other(statement, options)
 
     async def _run_other(self, statement: PlannedStatement, options: QueryOptions) -> Result:
         services = self._services
         match statement.plan:
             case Select() as plan:
-                return await self._select(statement, plan, self._bind(options), options)
+                return await self._select(statement, plan, self._bind(options, statement.lifted), options)
             case SchemaPlan() as plan:
                 plan.check_against(services.config.settings)
                 before = services.schema.current
@@ -146,13 +148,21 @@ class Coordinator:
             options = replace(options, consistency=QUORUM_OF_SERIAL[level])
         return await self._select(statement, plan, binding, options)
 
-    def _bind(self, options: QueryOptions, masks: bool = False) -> Binding:
+    def _bind(self, options: QueryOptions, lifted: Sequence[Term], masks: bool = False) -> Binding:
         host = self._services.host
         timestamp = host.clock.unique_us() if options.timestamp is None else options.timestamp
         now = host.clock.now() if options.now is None else options.now
         settings = self._services.config.settings
         return Binding(
-            options.values, timestamp, now, host.clock.unique_us, host.random, settings, masks, host.name
+            options.values,
+            timestamp,
+            now,
+            host.clock.unique_us,
+            host.random,
+            settings,
+            masks,
+            host.name,
+            lifted,
         )
 
 

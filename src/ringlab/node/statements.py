@@ -1,4 +1,8 @@
-"""Plans each statement once, and caches the plan until its table changes."""
+"""Plans each statement once, and caches the plan until its table changes.
+
+Statements that differ only in their literals share a plan, so that text is almost as cheap as a prepared
+statement.
+"""
 
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
@@ -8,8 +12,9 @@ from hashlib import md5
 
 from msgspec import Struct
 
-from ringlab.cql.planner import plan, reads_only_system_table
-from ringlab.cql.plans import Plan, Value
+from ringlab.cql.parse.lexer import split_literals
+from ringlab.cql.planner import SharedPlan, plan, reads_only_system_table
+from ringlab.cql.plans import Plan, Term, Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.credentials import User
 from ringlab.model.errors import Unprepared
@@ -24,6 +29,7 @@ PREPARED_BUDGET = 64 << 20
 _PARSED_BUDGET = 4 << 20
 _PLAN_BYTES = 5 << 10  # Even the smallest plan takes about this much.
 TERM_WEIGHT = 500  # Each term of the statement adds about this much.
+_LONGEST_SHARED = 256 << 10  # A statement of more characters than this gets a plan of its own.
 
 
 @dataclass(slots=True)
@@ -33,6 +39,9 @@ class PlannedStatement:
     cql: str
     keyspace: str | None
     plan: Plan
+    lifted: Sequence[Term] = ()  # Its own terms, if the plan is shared. Each Binding must be given them.
+    shared: SharedPlan | None = None
+    estimated_bytes: int = 0  # This is set when it is cached.
     is_outdated: bool = False  # It is still prepared, but must be planned again before it next runs.
 
     @property
@@ -58,7 +67,7 @@ class QueryOptions(Struct, gc=False):
 
 
 class Statements:
-    """The node's caches of plans: one for prepared statements, and one for statements sent as text."""
+    """The node's caches of plans: for prepared statements, for statements sent as text, and for shapes."""
 
     def __init__(self, schema: LocalSchema, strict: bool) -> None:
         self._schema = schema
@@ -66,16 +75,30 @@ class Statements:
         # The caches are separate, so that a flood of one-off statements evicts no prepared one.
         self._parsed = _Cache(_PARSED_BUDGET)
         self._prepared = _Cache(PREPARED_BUDGET)
+        self._shapes = _Cache(_PARSED_BUDGET)  # It holds a statement of each shape, for its SharedPlan.
 
     def parse(self, cql: str, keyspace: str | None) -> PlannedStatement:
         statement = self._parsed.get((keyspace, cql))
         if statement is None:
-            if reads_only_system_table(cql):
-                planned = _plan_of_system_read(cql, self._strict)
-            else:
-                planned = plan(cql, keyspace, self._schema.current, self._strict)
-            statement = PlannedStatement(cql, keyspace, planned)
+            statement = self._plan(cql, keyspace)
             self._parsed.put((keyspace, cql), statement)
+        return statement
+
+    def _plan(self, cql: str, keyspace: str | None) -> PlannedStatement:
+        if reads_only_system_table(cql):
+            return PlannedStatement(cql, keyspace, _plan_of_system_read(cql, self._strict))
+        if len(cql) > _LONGEST_SHARED:
+            return PlannedStatement(cql, keyspace, plan(cql, keyspace, self._schema.current, self._strict))
+        shape = None
+        if self._shapes.statements:  # A node that has met no literal yet is spared compiling the pattern.
+            shape, literals = split_literals(cql)
+            alike = self._shapes.get((keyspace, shape))
+            if alike and alike.shared and (terms := alike.shared.terms_for(literals)):
+                return PlannedStatement(cql, keyspace, alike.plan, terms)
+        shared = SharedPlan(cql, keyspace, self._schema.current, self._strict)
+        statement = PlannedStatement(cql, keyspace, shared.plan, shared.first_terms, shared)
+        if shared.is_sharable:
+            self._shapes.put((keyspace, shape or split_literals(cql)[0]), statement)
         return statement
 
     def prepare(self, cql: str, keyspace: str | None) -> PlannedStatement:
@@ -106,8 +129,9 @@ class Statements:
             # A statement may name a type that its table does not use.
             elif altered is not table or _types_differ(table.keyspace, before, after):
                 changed.add(id)
-        for key in self._parsed.keys_using(changed | invalid):
-            self._parsed.remove(key)
+        for cache in self._parsed, self._shapes:
+            for key in cache.keys_using(changed | invalid):
+                cache.remove(key)
         for key in self._prepared.keys_using(invalid):
             self._prepared.remove(key)
         for key in self._prepared.keys_using(changed):
@@ -152,7 +176,8 @@ class _Cache:
         if key in self.statements:
             self.remove(key)
         self.statements[key] = statement
-        self._room -= _estimated_bytes(statement.cql)
+        statement.estimated_bytes = _estimated_bytes(statement.cql)
+        self._room -= statement.estimated_bytes
         while self._room < 0 and len(self.statements) > 1:
             self.remove(next(iter(self.statements)))
 
@@ -161,7 +186,7 @@ class _Cache:
         return [key for key, each in cached if any(table.id in table_ids for table in each.plan.tables)]
 
     def remove(self, key: Hashable) -> None:
-        self._room += _estimated_bytes(self.statements.pop(key).cql)
+        self._room += self.statements.pop(key).estimated_bytes
 
 
 def _estimated_bytes(cql: str) -> int:

@@ -353,7 +353,7 @@ def _common_type(types: list[CqlType]) -> CqlType | None:
 
 def _natural_type(constant: Constant) -> CqlType:
     """Returns the type that a constant has when no receiver decides it."""
-    kind, text = constant
+    kind, text = constant.kind, constant.text
     if kind == "STRING":
         return ASCII if text.isascii() else TEXT
     if kind == "INTEGER":

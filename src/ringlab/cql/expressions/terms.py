@@ -1,9 +1,11 @@
 """Compiles each term of a statement to a function that takes a Binding and returns the term's bytes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ringlab.cql.expressions.collection_literals import LiteralLayout, Receiver, is_grouping, layout_of
 from ringlab.cql.expressions.inference import Inference, column_of
+from ringlab.cql.expressions.lifting import Compiler, LiftedTerms
 from ringlab.cql.functions.signature import fit
 from ringlab.cql.parse.parser import Constant
 from ringlab.cql.parse.syntax import (
@@ -16,7 +18,7 @@ from ringlab.cql.parse.syntax import (
     Parentheses,
     TypeHint,
 )
-from ringlab.cql.plans import UNSET, Binding, Plan, Value
+from ringlab.cql.plans import UNSET, Binding, Plan, Term, Value
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import ColumnSpec
 from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table
@@ -24,8 +26,6 @@ from ringlab.model.types import BLOB, COUNTER, TINYINT, Collection, CqlType, Tup
 from ringlab.model.types.collections import InValues
 
 __all__ = ["Receiver", "Scope", "Term"]
-
-Term = Callable[[Binding], Value]
 
 
 class _Fixed:
@@ -43,7 +43,14 @@ class _Fixed:
 class Scope:
     """The table that a statement's names refer to. It compiles terms, and collects their bind variables."""
 
-    def __init__(self, table: Table, keyspace: Keyspace, owner: tuple[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        table: Table,
+        keyspace: Keyspace,
+        owner: tuple[str, str] | None = None,
+        lifted: LiftedTerms | None = None,
+    ) -> None:
+        self._lifted = lifted
         self.table = table
         self.keyspace = keyspace
         self._inference = Inference(table, keyspace, selecting=False)
@@ -54,7 +61,7 @@ class Scope:
 
     def for_batch_member(self, table: Table, keyspace: Keyspace) -> "Scope":
         """Returns a scope for one statement of this batch. The two share their variables and tables."""
-        scope = Scope(table, keyspace)
+        scope = Scope(table, keyspace, lifted=self._lifted)
         scope._variables, scope._tables = self._variables, self._tables
         self._tables[table.id] = table
         if table is self.table:
@@ -79,6 +86,20 @@ class Scope:
 
     def term(self, expression: Expression, receiver: ColumnMetadata | Receiver) -> Term:
         """Compiles a term. Its values will be valid for the receiver's type, with sets and maps sorted."""
+        lifted = self.lift(expression, partial(self.term_without_markers, receiver))
+        return lifted or self._term(expression, receiver)
+
+    def lift(self, expression: Expression, compile: Compiler) -> Term | None:
+        """Lifts a term out of the plan, if the plan is to be shared and the term can be lifted."""
+        return self._lifted.lift(expression, compile) if self._lifted else None
+
+    def term_without_markers(self, receiver: ColumnMetadata | Receiver, expression: Expression) -> Term:
+        """Compiles a term without lifting it, and leaves nothing of it in this scope's caches."""
+        if isinstance(expression, Constant):
+            return _constant(expression, receiver)
+        return Scope(self.table, self.keyspace)._term(expression, receiver)
+
+    def _term(self, expression: Expression, receiver: ColumnMetadata | Receiver) -> Term:
         match expression:
             case Constant():
                 return _constant(expression, receiver)
@@ -99,9 +120,9 @@ class Scope:
                         f"Cannot assign value ({hint}){operand} "
                         f"to {receiver.name} of type {receiver.type.name}"
                     )
-                return self.term(operand, receiver)
+                return self._term(operand, receiver)
             case Parentheses([item]) if is_grouping(expression, receiver.type):
-                return self.term(item, receiver)
+                return self._term(item, receiver)
         assert isinstance(expression, Container)
         return self._container(layout_of(expression, receiver, selecting=False), receiver)
 
@@ -112,7 +133,7 @@ class Scope:
                 shown = label if " " in label else f"{label or 'value'} {expression}"
                 raise InvalidRequest(f"{invalid}: {shown} is not of type {target.type.name}")
         markers = len(self._variables)
-        terms = [self.term(slot.expression, slot.receiver) for slot in layout.slots]
+        terms = [self._term(slot.expression, slot.receiver) for slot in layout.slots]
         if isinstance(type, Collection) and len(self._variables) > markers:
             raise InvalidRequest(f"{invalid}: bind variables are not supported inside collection literals")
         fixed = [term.value for term in terms if isinstance(term, _Fixed)]
@@ -197,7 +218,7 @@ class Scope:
                 f"(type {function.result.name}) to {receiver.name} (type {receiver.type.name})"
             )
         terms = [
-            self.term(call.arguments[number], Receiver(f"arg{number}(system.{function.name})", type))
+            self._term(call.arguments[number], Receiver(f"arg{number}(system.{function.name})", type))
             for number, type in enumerate(function.parameters)
         ]
 
@@ -224,13 +245,13 @@ def _check_unset(layout: LiteralLayout, number: int, type: CqlType) -> None:
 
 
 def _constant(constant: Constant, receiver: ColumnMetadata | Receiver) -> Term:
-    (kind, text), type = constant, receiver.type
+    kind, text, type = constant.kind, constant.text, receiver.type
     if kind == "HEX" and (type is TINYINT or isinstance(type, TupleOf)):
         # For these types, Cassandra accepts a blob literal as the value's raw bytes.
         return _refused_when_used(type, BLOB.parse(text[2:]))
     if kind not in type.literals:
         raise InvalidRequest(f'Invalid {kind} constant ({text}) for "{receiver.name}" of type {type.name}')
-    if isinstance(type, TupleOf):
+    if type.parameters and isinstance(type, TupleOf):
         return _refused_when_used(type, type.parse_unchecked(text))
     return _Fixed(type.parse(text[2:] if kind == "HEX" else text))
 

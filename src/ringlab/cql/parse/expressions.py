@@ -7,7 +7,8 @@ rules are shared, and their argument `selecting` is true for a selector and fals
 from collections.abc import Callable
 from typing import Final
 
-from ringlab.cql.parse.parser import LITERALS, Constant, Parser
+from ringlab.cql.parse.lexer import LITERALS
+from ringlab.cql.parse.parser import Constant, Parser
 from ringlab.cql.parse.syntax import (
     Cast,
     CellProperty,

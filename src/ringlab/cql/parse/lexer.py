@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Final, NamedTuple
 
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest
@@ -9,36 +10,36 @@ from ringlab.model.errors import CqlSyntaxError, InvalidRequest
 MAX_CHARACTERS: Final = 16 << 20
 MAX_TOKENS: Final = 500_000
 
-# The first alternative that matches wins. Possessive quantifiers keep the time linear.
-_TOKEN = re.compile(
-    r"""
-      (?P<SPACE>    [ \t\r\n]++ | (?:--|//)[^\r\n]*+[\r\n] | /\*.*?\*/ )
-    | (?P<UUID>     [0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12} )
-    | (?P<HEX>      0x[0-9a-f]*+ )
-    | (?P<DURATION> -?(?: (?:\d++(?:mo|ms|us|µs|ns|[ywdhms]))++
+# The first kind that matches wins. Possessive quantifiers keep the time linear.
+_KINDS: Final = {
+    "SPACE":    r"[ \t\r\n]++ | (?:--|//)[^\r\n]*+[\r\n] | /\*.*?\*/",
+    "UUID":     r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}",
+    "HEX":      r"0x[0-9a-f]*+",
+    "DURATION": r"""-?(?: (?:\d++(?:mo|ms|us|µs|ns|[ywdhms]))++
                         | (?-i: P\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d
                               | P(?=T?\d)(?: \d++W | (?:\d++Y)?(?:\d++M)?(?:\d++D)?
-                                                     (?:T(?:\d++H)?(?:\d++M)?(?:\d++S)?)? ) )(?!\w) ) )
-    | (?P<FLOAT>    -?\d++(?: \.(?!\.)\d*+(?:e[+-]?\d++)? | e[+-]?\d++ ) | -?(?:nan|infinity)(?!\w) )
-    | (?P<INTEGER>  -?\d++ )
-    | (?P<BOOLEAN>  (?:true|false)(?!\w) )
-    | (?P<WORD>     [a-z]\w*+ )
-    | (?P<STRING>   '(?:[^']++|'')*+' | \$\$.*?\$\$ )
-    | (?P<QUOTED>   "(?:[^"]++|"")*+" )
-    | (?P<UNCLOSED> ['"] | \$\$ | /\* | -- | // )
-    | (?P<MISREAD>  -(?:[in]|(?-i:P)) )
-    | (?P<SYMBOL>   [<>!+-]= | \.\. | [-+*/%=<>(){}\[\],;:.?] )
-    | (?P<STRAY>    . )
-    """,
-    re.VERBOSE | re.IGNORECASE | re.ASCII | re.DOTALL,
-)
+                                                     (?:T(?:\d++H)?(?:\d++M)?(?:\d++S)?)? ) )(?!\w) )""",
+    "FLOAT":    r"-?\d++(?: \.(?!\.)\d*+(?:e[+-]?\d++)? | e[+-]?\d++ ) | -?(?:nan|infinity)(?!\w)",
+    "INTEGER":  r"-?\d++",
+    "BOOLEAN":  r"(?:true|false)(?!\w)",
+    "STRING":   r"'(?:[^']++|'')*+' | \$\$.*?\$\$",
+    "WORD":     r"[a-z]\w*+",
+    "QUOTED":   r' "(?:[^"]++|"")*+" ',
+    "UNCLOSED": r"""['"] | \$\$ | /\* | -- | //""",
+    "MISREAD":  r"-(?:[in]|(?-i:P))",
+    "SYMBOL":   r"[<>!+-]= | \.\. | [-+*/%=<>(){}\[\],;:.?]",
+    "STRAY":    r".",
+}  # fmt: skip
+LITERALS: Final = frozenset({"STRING", "INTEGER", "FLOAT", "BOOLEAN", "UUID", "HEX", "DURATION"})
+_FLAGS: Final = re.VERBOSE | re.IGNORECASE | re.ASCII | re.DOTALL
+_TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()), _FLAGS)
 _CLOSERS: Final = {"'": "'''", '"': "'\"'", "$$": "'$'", "/*": "'*'", "--": "set null", "//": "set null"}
 
 
 class Token(NamedTuple):
     """One word, literal or symbol of a statement. It has nothing to do with the ring's tokens."""
 
-    kind: str  # The name of a group in the pattern above, or EOF.
+    kind: str  # One of the kinds above, or EOF.
     text: str  # Without quotes or escapes.
     start: int
     key: str  # What the parser matches: a word in upper case, or a symbol. Empty for anything else.
@@ -57,7 +58,7 @@ def tokenize(text: str) -> list[Token]:
         if kind == "WORD" or kind == "SYMBOL":
             key = source.upper()
         elif kind == "STRING":
-            source = source[1:-1].replace("''", "'") if source[0] == "'" else source[2:-2]
+            source = _unquoted(source)
         elif kind == "QUOTED":
             source = source[1:-1].replace('""', '"')
         elif kind == "UNCLOSED":
@@ -72,6 +73,40 @@ def tokenize(text: str) -> list[Token]:
         tokens.append(Token(kind, source, start, key))
     tokens.append(Token("EOF", "<EOF>", len(text), ""))
     return tokens
+
+
+def _unquoted(string: str) -> str:
+    return string[1:-1].replace("''", "'") if string[0] == "'" else string[2:-2]
+
+
+def split_literals(text: str) -> tuple[tuple[str, ...], list[tuple[str, str]]]:
+    """Returns the statement's shape, and the kind and text of each literal, as its Token would have them.
+
+    The *shape* is the text around the literals, and their kinds. Two statements of one shape have the same
+    tokens, except for the texts of their literals. Comments at either end are left out, because tracing
+    libraries put a new one on each statement.
+    """
+    shape: list[str] = []
+    literals = []
+    for match in _up_to_literal().finditer(text):
+        kind = match.lastgroup or ""
+        shape += match[1], kind
+        if kind == "END":
+            break
+        literals.append((kind, _unquoted(match[kind]) if kind == "STRING" else match[kind]))
+    return tuple(shape), literals
+
+
+@cache
+def _up_to_literal() -> re.Pattern[str]:
+    """This pattern passes over the other tokens by itself, which is several times quicker than `tokenize`."""
+    literal = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items() if kind in LITERALS)
+    # Spaces are taken together, and what is never closed takes all the rest. That keeps the time linear.
+    spaces = f"(?:{_KINDS['SPACE']})++"
+    kinds = _KINDS | {"SPACE": spaces, "UNCLOSED": f"(?:{_KINDS['UNCLOSED']}).*+"}
+    other = "|".join(pattern for kind, pattern in kinds.items() if kind not in LITERALS)
+    between = f"(?:(?>{other})[ (),]*+)*?"  # No literal starts with one of the last four, so none is sought.
+    return re.compile(rf"(?:\A{spaces})?+({between})(?:{literal}|(?P<END>(?:{spaces})?+\Z))", _FLAGS)
 
 
 def spans(text: str, start: int) -> Iterator[tuple[int, int]]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Final, NamedTuple, TypeVar
 
-from ringlab.cql.parse.lexer import Token, locate, spans, tokenize
+from ringlab.cql.parse.lexer import LITERALS, Token, locate, spans, tokenize
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest
 from ringlab.model.types.names import RESERVED
 
@@ -17,17 +17,27 @@ T = TypeVar("T")
 
 MAX_DEPTH: Final = 50
 
-LITERALS: Final = frozenset({"STRING", "INTEGER", "FLOAT", "BOOLEAN", "UUID", "HEX", "DURATION"})
-
 
 class Constant(NamedTuple):
     """A literal as it was written. It gets a type only when it is checked against the schema."""
 
     kind: str  # One of LITERALS.
     text: str
+    number: int = 0  # How many constants come before it in its statement.
 
     def __str__(self) -> str:
         return f"'{self.text}'" if self.kind == "STRING" else self.text
+
+
+def constant_of(kind: str, text: str, number: int) -> Constant:
+    """Returns the constant for a token. Raises OverflowError if it is a number that is out of range."""
+    if kind == "FLOAT":
+        if text[-1].isalpha():
+            text = "NaN" if text[-1] in "nN" else text.title()
+        elif math.isinf(float(text)):
+            # Cassandra's parser checks that every such constant fits a double, even one meant for a decimal.
+            raise OverflowError
+    return Constant(kind, text, number)
 
 
 class QualifiedName(NamedTuple):
@@ -45,9 +55,13 @@ class Parser:
         self._tokens = tokenize(text)
         self._index = 0
         self._depth = 0
+        self.constants = 0  # The number of constants read so far.
 
     def peek(self, ahead: int = 0) -> Token:
-        return self._tokens[min(self._index + ahead, len(self._tokens) - 1)]
+        try:
+            return self._tokens[self._index + ahead]
+        except IndexError:
+            return self._tokens[-1]
 
     def advance(self) -> Token:
         token = self._tokens[self._index]
@@ -59,7 +73,7 @@ class Parser:
         """Returns whether these keywords or symbols come next, in this order."""
         if self._tokens[self._index].key != keys[0]:
             return False
-        return all(self.peek(ahead).key == key for ahead, key in enumerate(keys))
+        return len(keys) == 1 or all(self.peek(ahead).key == key for ahead, key in enumerate(keys))
 
     def accept(self, *keys: str) -> bool:
         """Consumes these keywords or symbols if they all come next, and returns whether they did."""
@@ -117,12 +131,15 @@ class Parser:
         if not self.at_constant():
             raise self.error()
         kind, text, start, _ = self.advance()
-        if kind == "FLOAT" and text[-1].isalpha():
-            text = "NaN" if text[-1] in "nN" else text.title()
-        elif kind == "FLOAT" and math.isinf(float(text)):
-            # Cassandra's parser checks that every such constant fits a double, even one meant for a decimal.
-            raise CqlSyntaxError(f"{locate(self.text, start)} the number {text} is out of range")
-        return Constant(kind, text)
+        self.constants += 1
+        try:
+            return constant_of(kind, text, self.constants - 1)
+        except OverflowError:
+            raise CqlSyntaxError(f"{locate(self.text, start)} the number {text} is out of range") from None
+
+    def literals(self) -> list[tuple[str, str]]:
+        """Returns the kind and the text of each of the statement's literals."""
+        return [(token.kind, token.text) for token in self._tokens if token.kind in LITERALS]
 
     def string(self) -> str:
         if self.peek().kind != "STRING":

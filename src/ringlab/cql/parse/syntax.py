@@ -201,6 +201,8 @@ Expression = (
 
 def children(expression: Expression) -> Sequence[Expression]:
     match expression:
+        case Constant():  # The commonest case comes first.
+            return ()
         case FunctionCall(_, _, inner) | Parentheses(inner) | ListLiteral(inner) | SetLiteral(inner):
             return inner
         case MapLiteral(keys, values):

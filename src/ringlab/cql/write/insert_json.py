@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from ringlab.cql.expressions.terms import Receiver, Scope, Term
 from ringlab.cql.functions.json_values import parse_json
 from ringlab.cql.parse.parser import Constant
-from ringlab.cql.parse.syntax import InsertJsonStatement
+from ringlab.cql.parse.syntax import Expression, InsertJsonStatement
 from ringlab.cql.plans import UNSET, Binding, Value
 from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.schema.tables import Table
@@ -17,11 +17,20 @@ from ringlab.model.types.names import name_from_json
 
 def compile_json_row(statement: InsertJsonStatement, scope: Scope) -> dict[str, Term]:
     """Returns a term for every column of the table, which gives that column's value in the document."""
-    document = scope.term(statement.document, Receiver("[json]", TEXT))
+    receiver = Receiver("[json]", TEXT)
     missing: Value = UNSET if statement.default_unset else None
     row = lru_cache(maxsize=1)(partial(_row, scope.table))  # All the columns share one parse.
-    if isinstance(statement.document, Constant):
-        row(statement.document.text.encode())
+
+    def checked_literal(literal: Expression) -> Term:
+        assert isinstance(literal, Constant)
+        term = scope.term_without_markers(receiver, literal)
+        row(literal.text.encode())
+        return term
+
+    if isinstance(given := statement.document, Constant):
+        document = scope.lift(given, checked_literal) or checked_literal(given)
+    else:
+        document = scope.term(given, receiver)
 
     def value(name: str, binding: Binding) -> Value:
         text = document(binding)

@@ -173,7 +173,8 @@ class AggregateVerbHandler:
         self._services.messenger.reply(request, envelope)
 
     async def _fold(self, fold: Fold, trace: int) -> FoldReply:
-        plan = self._statements.parse(fold.cql, fold.keyspace or None).plan
+        statement = self._statements.parse(fold.cql, fold.keyspace or None)
+        plan = statement.plan
         assert isinstance(plan, Select) and plan.aggregation is not None
         services, host = self._services, self._services.host
         command, level = decode_read_command(fold.command), Consistency(fold.consistency)
@@ -192,6 +193,7 @@ class AggregateVerbHandler:
         binding = Binding(
             values, 0, command.now, host.clock.unique_us, host.random, services.config.settings, fold.masks
         )
+        binding.lifted = statement.lifted
         aggregator = PartialAggregator(
             Resolver(context), plan.aggregation, binding, fold.page_size, self._memory
         )
