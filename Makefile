@@ -92,6 +92,7 @@ bench: $(READY)
 	$(BIN)/python -m bench.compare $(COMPARE)
 	$(BIN)/python -m bench.simulation
 	$(BIN)/python -m bench.exploring
+	$(BIN)/python -m bench.seeds
 	$(BIN)/python -m bench.processes
 	$(BIN)/python -m bench.growth
 	$(BIN)/python -m bench.staleness

@@ -9,7 +9,7 @@ about: |
 
 cluster: {nodes: 5}
 schema: {replication: 3}
-workload: {kind: read-modify-write, keys: 1, reads: 0%}
+workload: {kind: read-modify-write, keys: 1, reads: 0%, set_size: 1000}
 clients: {name: app, count: 5, rate: 5, consistency: QUORUM, skew: 0ms..99ms}
 duration: 12s
 

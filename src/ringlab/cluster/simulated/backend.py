@@ -133,9 +133,15 @@ class SimulatedBackend(Backend):
     @contextmanager
     def events(self, gossip: bool) -> Iterator[list[Event]]:
         heard = EventList()
-        self._listeners.append(listener := listener_to(heard.append, gossip))
-        try:
+        with self.reporting_to(heard.append, gossip):
             yield heard
+
+    @contextmanager
+    def reporting_to(self, keep: Listener, gossip: bool) -> Iterator[None]:
+        """Gives each event to `keep` as it happens, until the block ends."""
+        self._listeners.append(listener := listener_to(keep, gossip))
+        try:
+            yield
         finally:
             self._listeners.remove(listener)
 

@@ -32,7 +32,7 @@ _LONGEST_S = 7 * 86_400
 # These keys shape the operations that the seed draws, so they are refused if the operations are listed.
 DRAWING_KEYS = {
     "clients": ("rate", "ramp", "spike", "from", "until", "reads", "deletes"),
-    "workload": ("keys", "reads", "deletes"),
+    "workload": ("keys", "reads", "deletes", "set_size"),
 }
 
 MOST_SEED = 2**63

@@ -1,8 +1,11 @@
 """What the nodes' events say of each operation: where a write got to, and who answered a read."""
 
+from array import array
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
 from typing import Any, TypeVar
 
 from ringlab.cluster.commands.effects import Effect
@@ -25,6 +28,8 @@ from ringlab.lab.history import History, Op
 
 _ROUNDING = 2e-6  # In seconds. The history's times and the events' times are rounded separately.
 _ACKNOWLEDGING = 0.005  # In seconds: more than a real node takes to acknowledge a write that it stored.
+_NUDGE_US, _MOST_NUDGES = 1e-4, 9_999
+_OF_STORAGE = (MemtableFlushed, CorruptionFound, FailurePolicyActed)
 
 E = TypeVar("E", bound=Event)
 M = TypeVar("M", MessageSent, MessageReceived, MessageDropped, MessageExpired)
@@ -50,35 +55,68 @@ class WriteTrace:
 
 
 class Evidence:
-    """The events and faults of one run, indexed so that an explanation can look up any operation."""
+    """The events and faults of one run, indexed so that an explanation can look up any operation.
+
+    The indexes hold positions in `events`. An event is loaded when it is first asked for, so a long run has
+    in memory only those that its explanations need.
+    """
 
     def __init__(
-        self, history: History, events: list[Event], began_us: int, incidents: list[Incident]
+        self, history: History, events: Sequence[Event], began_us: int, incidents: list[Incident]
     ) -> None:
+        self._events = events
         self._began_us = began_us
         self.incidents = [incident for incident in incidents if incident.status != "failed"]
-        self._traces: dict[int, list[Event]] = defaultdict(list)
-        self._storings: dict[tuple[str, int], list[WriteStored]] = defaultdict(list)  # By key and timestamp.
         self._stamped: dict[Any, dict[int, list[Op]]] = defaultdict(dict)  # By key, then timestamp.
-        self._storage_events: dict[str, list[Event]] = defaultdict(list)  # By node.
+        # An operation's events form a chain. It begins at the last, and each names the one before, or -1.
+        self._last = array("i", [-1]) * (max((op.id for op in history.ops), default=0) + 1)
+        self._previous = array("i", [-1]) * len(events)
+        self._storings: dict[str, dict[int, array[int]]] = defaultdict(dict)  # By key, then timestamp.
+        self._storage_events: dict[str, array[int]] = defaultdict(partial(array, "i"))  # By node.
+        self._ranks = array("H", [0]) * len(events)  # How many events came before it in its microsecond.
+        self._index(history)
+
+        self._loaded: dict[int, Event] = {}  # By position.
+        self._nudges: dict[int, float] = {}  # By a loaded event's identity.
+        self._traces: dict[int, list[Event]] = {}
         self._write_traces: dict[int, WriteTrace | None] = {}
-        self._nudges: dict[int, float] = {}  # By the event's identity.
-        for before, event in pairwise(events):
-            if event.time_us == before.time_us:
-                self._nudges[id(event)] = self._nudges.get(id(before), 0.0) + 1e-4
-        ops = {op.id: op for op in history.ops}
-        for event in events:
+
+    def _index(self, history: History) -> None:
+        ops, time_us, rank = {op.id: op for op in history.ops}, None, 0
+        for position, event in enumerate(self._events):
+            if event.time_us == time_us:
+                self._ranks[position] = rank = min(rank + 1, _MOST_NUDGES)
+            else:
+                time_us, rank = event.time_us, 0
             if isinstance(event, WriteStored):
                 for timestamp in event.timestamps:
-                    self._storings[event.key, timestamp].append(event)
-            elif isinstance(event, (MemtableFlushed, CorruptionFound, FailurePolicyActed)):
-                self._storage_events[event.node].append(event)
+                    self._storings[event.key].setdefault(timestamp, array("i")).append(position)
+            elif isinstance(event, _OF_STORAGE):
+                self._storage_events[event.node].append(position)
             elif op := ops.get(event.trace):
-                self._traces[op.id].append(event)
+                self._previous[position], self._last[op.id] = self._last[op.id], position
                 if isinstance(event, WriteCoordinated):
                     tied = self._stamped[op.key].setdefault(_timestamp(event), [])
                     if not any(other is op for other in tied):
                         tied.append(op)
+
+    def _load(self, position: int) -> Any:
+        if position not in self._loaded:
+            self._loaded[position] = event = self._events[position]
+            self._nudges[id(event)] = self._ranks[position] * _NUDGE_US
+        return self._loaded[position]
+
+    @contextmanager
+    def briefly(self) -> Iterator[None]:
+        """Unloads what the block has loaded. The block must not keep any event or `WriteTrace`."""
+        caches: list[dict[int, Any]] = [self._loaded, self._nudges, self._traces, self._write_traces]
+        sizes = list(map(len, caches))
+        try:
+            yield
+        finally:
+            for cache, size in zip(caches, sizes, strict=True):
+                while len(cache) > size:
+                    cache.popitem()
 
     def time(self, event: Event) -> float:
         """Returns the event's time in the history's seconds.
@@ -88,11 +126,17 @@ class Evidence:
         return (event.time_us - self._began_us + self._nudges.get(id(event), 0.0)) / 1e6
 
     def trace(self, op: Op) -> list[Event]:
+        if op.id not in self._traces:
+            events, position = [], self._last[op.id] if op.id < len(self._last) else -1
+            while position >= 0:
+                events.append(self._load(position))
+                position = self._previous[position]
+            self._traces[op.id] = events[::-1]
         return self._traces[op.id]
 
     def find(self, op: Op, kind: type[E], node: str | None = None) -> list[E]:
         """Returns the operation's events of one kind, from one node or from all."""
-        return [each for each in self._traces[op.id] if isinstance(each, kind) and node in (None, each.node)]
+        return [each for each in self.trace(op) if isinstance(each, kind) and node in (None, each.node)]
 
     def mutations(self, op: Op, kind: type[M], node: str | None = None) -> list[M]:
         """Like `find`, but only for the messages that carry the write itself."""
@@ -104,7 +148,7 @@ class Evidence:
 
     def in_storage(self, node: str, kind: type[E], start: float, end: float) -> list[E]:
         """Returns the node's storage events of this kind between these moments."""
-        events = self._storage_events[node]
+        events = map(self._load, self._storage_events[node])
         return [each for each in events if isinstance(each, kind) and start <= self.time(each) <= end]
 
     def stamped(self, key: object) -> dict[int, list[Op]]:
@@ -160,7 +204,7 @@ class Evidence:
         Such an event names only a key and a timestamp. If several writes share both, this write's event on
         a node is taken to be the first one after the write arrived there.
         """
-        storings = self._storings[attempt.key, _timestamp(attempt)]
+        storings = list(map(self._load, self._storings[attempt.key].get(_timestamp(attempt), ())))
         if len(self._stamped[op.key][_timestamp(attempt)]) == 1:
             return storings
         arrivals = self.arrivals(op)

@@ -25,7 +25,6 @@ from ringlab.host.events import (
     RelayChosen,
     ReplicaFailed,
 )
-from ringlab.lab.checks.counters import Bounds
 from ringlab.lab.checks.findings import Anomaly
 from ringlab.lab.checks.missed_writes import REMOVALS
 from ringlab.lab.experiment.definition import Experiment
@@ -59,9 +58,10 @@ class Explainer:
         self._evidence = evidence
         self._skews = skews
         self._one_cell = experiment.workload.one_cell
-        of_set = history.ops if history.model == "set" else []
-        self._writes = {(op.key, op.f, op.value): op for op in of_set if op.f in ("add", "remove")}
-        self._timestamps = {key: sorted(filter(None, evidence.stamped(key))) for key in history.by_key}
+        # These three are by key, and are filled as explanations need them.
+        self._increments: dict[Any, counters_and_cas.Increments] = {}
+        self._changes: dict[Any, dict[tuple[str, Any], Op]] = {}
+        self._timestamps: dict[Any, list[int]] = {}
 
     def explain(self, anomaly: Anomaly) -> Explanation:
         evidence, read = self._evidence, anomaly.op
@@ -82,10 +82,13 @@ class Explainer:
                 read, *counters_and_cas.unseen_transaction(evidence, anomaly, is_periodic)
             )
         if self._history.model == "counter" and read.f == "read":
-            ops = self._history.by_key[read.key]
-            if (read.value or 0) > Bounds(ops).most(read):
-                return self._explanation(read, *counters_and_cas.too_high(evidence, read, ops))
-            anomaly = replace(anomaly, missed=counters_and_cas.missed_increment(evidence, read, ops))
+            if read.key not in self._increments:
+                ops = self._history.by_key[read.key]
+                self._increments[read.key] = counters_and_cas.Increments(evidence, ops)
+            increments = self._increments[read.key]
+            if (read.value or 0) > increments.bounds.most(read):
+                return self._explanation(read, *increments.too_high(read))
+            anomaly = replace(anomaly, missed=increments.missed_by(read))
         missed, seen = evidence.write_trace(anomaly.missed), evidence.write_trace(anomaly.seen)
         if read.f == "inspect":
             missed, lacking = self._difference(read)
@@ -218,10 +221,15 @@ class Explainer:
         if self._history.model != "set" or seen:
             return seen
         if not self._one_cell:
-            other = self._writes.get((op.key, "add" if op.f == "remove" else "remove", op.value))
+            if op.key not in self._changes:
+                changes = (each for each in self._history.by_key[op.key] if each.f in ("add", "remove"))
+                self._changes[op.key] = {(each.f, each.value): each for each in changes}
+            other = self._changes[op.key].get(("add" if op.f == "remove" else "remove", op.value))
             return evidence.write_trace(other if other and other.start <= read.end else None)
         # The whole set is in one cell, which each write reads and replaces. The rival is the first write that
         # outranks the missed one and whose element the read shows.
+        if read.key not in self._timestamps:
+            self._timestamps[read.key] = sorted(filter(None, stamped))
         present, timestamps = set(read.value), self._timestamps[read.key]
         later = timestamps[bisect_left(timestamps, missed.timestamp) : bisect_left(timestamps, shown + 1)]
         return evidence.write_trace(
@@ -327,11 +335,14 @@ class Explainer:
         """Returns a write that only some replicas have, and the replicas that lack it."""
         evidence, ops = self._evidence, self._history.by_key[inspection.key]
         if not isinstance(inspection.value, dict):
-            for write in filter(None, map(evidence.write_trace, reversed(ops))):
-                # The inspection is a repair, and what it stored itself does not count.
-                lacking = [node for node in write.replicas if write.stored_by(node, inspection.start) is None]
-                if 0 < len(lacking) < len(write.replicas):
-                    return write, lacking
+            for op in reversed(ops):
+                with evidence.briefly():
+                    write = evidence.write_trace(op)
+                    replicas = write.replicas if write else []
+                    # The inspection is a repair, and what it stored itself does not count.
+                    lacking = [n for n in replicas if write and write.stored_by(n, inspection.start) is None]
+                if 0 < len(lacking) < len(replicas):
+                    return evidence.write_trace(op), lacking
             return None, []
         held: dict[str, Any] = {node: set(data) for node, data in inspection.value.items()}
         odd = set.union(*held.values()) - set.intersection(*held.values())
@@ -342,10 +353,15 @@ class Explainer:
         source = evidence.write_trace(next(iter(named or tied), None))
         for op in reversed(ops) if source else ():
             covers = op.f == "delete" or (op.f == "remove" and source and op.value == source.op.value)
-            removal = evidence.write_trace(op) if covers else None
-            if removal and removal.timestamp >= timestamp and removal.stored.keys() & (held.keys() - having):
-                return removal, having
+            if covers and self._removed(op, timestamp, held.keys() - having):
+                return evidence.write_trace(op), having
         return source, [node for node in held if node not in having]
+
+    def _removed(self, op: Op, timestamp: int, nodes: set[str]) -> bool:
+        """Whether one of the nodes stored this removal, and it outranks the timestamp."""
+        with self._evidence.briefly():
+            removal = self._evidence.write_trace(op)
+            return bool(removal and removal.timestamp >= timestamp and removal.stored.keys() & nodes)
 
     def _tell_divergence(self, inspection: Op, write: WriteTrace | None, lacking: list[str]) -> Iterator[str]:
         if write is None:

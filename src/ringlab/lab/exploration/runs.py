@@ -12,6 +12,7 @@ from ringlab.host.events import Event
 from ringlab.lab.exploration.replay_key import ReplayKey
 from ringlab.lab.exploration.simulation import ExploredSimulation, Strike
 from ringlab.lab.exploration.symptoms import Symptom, is_assertion
+from ringlab.lab.running.garbage import rare_collections
 from ringlab.patching.driver.requests import DriverRequest
 from ringlab.util.quantities import Duration
 from ringlab.util.user_errors import NotDeterministic
@@ -72,6 +73,7 @@ class ExploredProgram:
     limit: Duration
     is_failure: Callable[[BaseException], bool] = is_failure
 
+    @rare_collections()
     def play(self, key: ReplayKey, with_events: bool = False) -> PlayedRun:
         simulation = ExploredSimulation(self.spec, key, self.kinds)
         error = symptom = None

@@ -18,12 +18,12 @@ from ringlab.lab.report.messages import Narrator
 from ringlab.lab.report.overview import Overview
 from ringlab.lab.report.pages import fill
 from ringlab.lab.report.tables import check_rows, group_table
-from ringlab.lab.running.record import RunRecord
+from ringlab.lab.running.record import MOST_IN_VERDICT, RunRecord
 from ringlab.lab.running.tally import SKIPPING_RULE
 
 
 def render(outcome: RunRecord) -> str:
-    cases, narrator = gather(outcome), Narrator(outcome)
+    cases = gather(outcome)
     datacenters = {node: datacenter for node, (datacenter, _) in outcome.places.items()}
     datacenters = datacenters if len(set(datacenters.values())) > 1 else {}
     return fill(
@@ -39,8 +39,9 @@ def render(outcome: RunRecord) -> str:
         skipping_rule=SKIPPING_RULE,
         overview=Overview(outcome, cases),
         cases=cases,
+        most_in_verdict=MOST_IN_VERDICT,
         diagrams={
-            case.figure: _diagram(narrator, case.anomaly, case.explanation, datacenters)
+            case.figure: _diagram(Narrator(outcome), case.anomaly, case.explanation, datacenters)
             for each in cases.values()
             for case in each
             if case.figure and case.explanation

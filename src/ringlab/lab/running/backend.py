@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from ringlab.cluster.driver_access import DriverAccess
 from ringlab.cluster.simulated.client import DEFAULT_PAGE_SIZE, SimulatedRequest
 from ringlab.cluster.simulated.simulation import Simulation
 from ringlab.config.spec import ClusterSpec
+from ringlab.host.events import Listener
 from ringlab.lab.running.driver.connection import HostConnection
 from ringlab.model import errors
 from ringlab.model.endpoint import Endpoint
@@ -89,6 +91,9 @@ class RunBackend(Protocol):
     def later(self, seconds: float, action: Callable[[], None]) -> None:
         """Runs the action after a delay. It may block, and the clients go on meanwhile."""
 
+    def reporting_to(self, keep: Listener) -> AbstractContextManager[None]:
+        """By the end of the block, `keep` has been given the block's events, except those of gossip."""
+
     def close(self) -> None: ...
 
 
@@ -139,6 +144,9 @@ class SimulatedRunBackend:
     def later(self, seconds: float, action: Callable[[], None]) -> None:
         self._due.append(self.time() + seconds + 1e-6)
         self.cluster.later(seconds, action)
+
+    def reporting_to(self, keep: Listener) -> AbstractContextManager[None]:
+        return self.cluster.backend.reporting_to(keep, gossip=False)
 
     def close(self) -> None:
         self.cluster.__exit__()

@@ -6,7 +6,7 @@ from random import Random
 from typing import Any
 
 from ringlab.lab.experiment.operations import Planned
-from ringlab.lab.history import Op
+from ringlab.lab.history import Model, Op
 from ringlab.lab.running.backend import Attempt, AttemptFailed, RunBackend
 from ringlab.lab.running.driver.execution import Execution
 from ringlab.lab.running.driver.routing import Router
@@ -19,8 +19,11 @@ _PUNCTUAL_S = 1e-5  # An operation that begins within this of its time is not la
 class Recorder:
     """Keeps a run's clock and its list of operations, which all its clients share."""
 
-    def __init__(self, backend: RunBackend) -> None:
+    def __init__(self, backend: RunBackend, model: Model) -> None:
         self.backend = backend
+        self._model = model
+        self._elements: dict[Any, Any] = {}
+        self._last_seen: dict[Any, list[Any]] = {}  # By key.
         self.ops: list[Op] = []
         self.began_us = backend.cluster.now_us()
         self._began = backend.time()
@@ -33,6 +36,14 @@ class Recorder:
         now = self.now()
         self.ops.append(op := Op(len(self.ops) + 1, client, *intent, "failed", now, now))
         return op
+
+    def kept(self, key: Any, seen: Any) -> Any:
+        """Returns what a read saw. Reads of a set share their elements, and equal reads share their list."""
+        if self._model != "set" or type(seen) is not list:
+            return seen
+        if seen != self._last_seen.get(key):
+            self._last_seen[key] = list(map(self._elements.setdefault, seen, seen))
+        return self._last_seen[key]
 
 
 class ClientClock:
@@ -90,7 +101,7 @@ class ClientSession:
         if rows is None:
             op.status = "failed"  # A read has no effect, so its outcome is never unknown.
         else:
-            op.value = seen(rows)
+            op.value = self._recorder.kept(op.key, seen(rows))
         return op
 
     async def compare_and_set(

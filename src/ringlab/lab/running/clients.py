@@ -1,6 +1,7 @@
 """The clients of a run: they connect, begin each operation when it falls due, and hang up."""
 
 import asyncio
+from collections import deque
 from random import Random
 
 from ringlab.lab.experiment.operations import Planned
@@ -25,7 +26,11 @@ class Clients:
     def __init__(
         self, experiment: ExperimentSpec, schedule: Schedule, backend: RunBackend, seed: int
     ) -> None:
-        self._experiment, self._schedule, self._backend, self._seed = experiment, schedule, backend, seed
+        self._experiment, self._skews, self._backend, self._seed = experiment, schedule.skews, backend, seed
+        # Each client's operations that have yet to fall due.
+        self._coming: dict[str, deque[Planned]] = {client.name: deque() for client in experiment.clients}
+        for planned in schedule.operations:
+            self._coming[planned.client].append(planned)
         self._routers: dict[object, Router] = {}  # By the entry's key.
         self._monitors: list[HostMonitor] = []
         self.played: list[Planned] = []  # Each with the coordinator that it tried first.
@@ -46,14 +51,8 @@ class Clients:
 
     async def run(self, recorder: Recorder) -> None:
         clients = self._experiment.clients
-        by_client: dict[str, list[Planned]] = {client.name: [] for client in clients}
-        for planned in self._schedule.operations:
-            by_client[planned.client].append(planned)
         await asyncio.gather(
-            *(
-                (self._run_open if each.is_open else self._run_closed)(recorder, each, by_client[each.name])
-                for each in clients
-            )
+            *((self._run_open if each.is_open else self._run_closed)(recorder, each) for each in clients)
         )
         await asyncio.sleep(self._experiment.duration - recorder.now())
         for monitor in self._monitors:
@@ -71,14 +70,13 @@ class Clients:
             session = ClientSession(recorder, _FINAL_READER, router, clock, planned, self._seed)
             await self._experiment.workload.final_read(session, key)
 
-    async def _run_closed(self, recorder: Recorder, client: WorkloadClient, planned: list[Planned]) -> None:
-        clock = ClientClock(recorder, client, self._schedule.skews[client.name])
+    async def _run_closed(self, recorder: Recorder, client: WorkloadClient) -> None:
+        clock, coming = ClientClock(recorder, client, self._skews[client.name]), self._coming[client.name]
         drawn, session = self._experiment.operations is None, None
-        next_times = [*(each.at for each in planned[1:]), self._experiment.duration]
-        for each, next_at in zip(planned, next_times, strict=False):
-            now = recorder.now()
+        while coming:
+            each, now = coming.popleft(), recorder.now()
             # A client that was kept waiting goes on at its rate, and does not make up for lost time.
-            if drawn and now > next_at:
+            if drawn and now > (coming[0].at if coming else self._experiment.duration):
                 if session:
                     session.skip(each.at)
                 continue
@@ -86,15 +84,16 @@ class Clients:
             session = ClientSession(recorder, client, self._routers[client.key], clock, each, self._seed)
             await self._perform(session, each)
 
-    async def _run_open(self, recorder: Recorder, client: WorkloadClient, planned: list[Planned]) -> None:
-        clock = ClientClock(recorder, client, self._schedule.skews[client.name])
+    async def _run_open(self, recorder: Recorder, client: WorkloadClient) -> None:
+        clock, coming = ClientClock(recorder, client, self._skews[client.name]), self._coming[client.name]
         unfinished: dict[asyncio.Task[None], None] = {}  # A task that has crashed stays, to be raised below.
 
         def finish(task: asyncio.Task[None]) -> None:
             if not task.cancelled() and not task.exception():
                 del unfinished[task]
 
-        for each in planned:
+        while coming:
+            each = coming.popleft()
             if (wait := each.at - recorder.now()) > 0:
                 await asyncio.sleep(wait)
             session = ClientSession(recorder, client, self._routers[client.key], clock, each, self._seed)

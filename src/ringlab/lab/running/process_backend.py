@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from threading import local
 from typing import Any
 
@@ -18,6 +18,7 @@ from ringlab.cluster.local import Cluster
 from ringlab.cluster.real.driver_client import DRIVER_ERRORS, translated
 from ringlab.config.levels import level_named
 from ringlab.config.spec import ClusterSpec
+from ringlab.host.events import Listener
 from ringlab.lab.running.backend import Attempt, NotSent
 from ringlab.lab.running.driver.connection import HostConnection
 from ringlab.lab.running.timer_threads import TimerThreads
@@ -133,6 +134,13 @@ class ProcessRunBackend:
 
     def later(self, seconds: float, action: Callable[[], None]) -> None:
         self._actions.append(self._timers.later(seconds, action))
+
+    @contextmanager
+    def reporting_to(self, keep: Listener) -> Iterator[None]:
+        with self.cluster.events(gossip=False) as events:
+            yield
+        for event in events:
+            keep(event)
 
     def close(self) -> None:
         with self._running:

@@ -1,7 +1,7 @@
 """What came of one run: the history, the findings, and whether they were as expected."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -28,6 +28,7 @@ from ringlab.lab.workload.clients import WorkloadClient, described_together
 from ringlab.util.user_errors import UsageError
 
 MOST_GROUPS = 24  # Of clients. Further groups are judged on their own only if an expectation names them.
+MOST_IN_VERDICT = 10_000  # The verdict explains so many anomalies of each check, and only lists the rest.
 
 
 class Judgement(NamedTuple):
@@ -48,7 +49,7 @@ class RunRecord(Checked):
     schedule: Schedule  # It lacks the operations that a waiting client skipped.
     history: History
     incidents: list[Incident]
-    events: list[Event]
+    events: Sequence[Event]
     began_us: int  # The events' time at which the history's clock reads zero.
     samples: list[Sample]  # The nodes' usage at even times. There are none without a model of capacity.
     places: dict[str, tuple[str, str]]  # The datacenter and rack of each node, added nodes included.
@@ -288,8 +289,8 @@ class RunRecord(Checked):
 
     def _described(self, finding: Finding) -> dict[str, Any]:
         anomalies = [
-            {"op": each.op.id, "summary": each.summary, "explanation": self.explain(each).lines}
-            for each in finding.anomalies
+            {"op": each.op.id, "summary": each.summary, "explanation": self._lines(each, number)}
+            for number, each in enumerate(finding.anomalies)
         ]
         return {
             "verdict": finding.verdict,
@@ -297,3 +298,9 @@ class RunRecord(Checked):
             "figures": finding.figures,
             "anomalies": anomalies,
         }
+
+    def _lines(self, anomaly: Anomaly, number: int) -> list[str]:
+        if number >= MOST_IN_VERDICT:
+            return []
+        with self.evidence.briefly():
+            return self.explain(anomaly).lines

@@ -1,6 +1,7 @@
 """Runs one schedule: the clients' operations, the timeline's steps beside them, and the final reads."""
 
 import asyncio
+import gc
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -11,14 +12,15 @@ from msgspec import to_builtins
 
 from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.replica_diff import Replicas
-from ringlab.host.events import Event
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.experiment.schedule import Schedule, draw_schedule
+from ringlab.lab.explain.event_log import EventLog
 from ringlab.lab.history import FINAL, History
 from ringlab.lab.running.backend import RunBackend, SimulatedRunBackend
 from ringlab.lab.running.client_session import Recorder
 from ringlab.lab.running.clients import Clients
+from ringlab.lab.running.garbage import rare_collections
 from ringlab.lab.running.player import TimelinePlayer
 from ringlab.lab.running.record import RunRecord
 from ringlab.lab.running.sampling import UsageSampler
@@ -26,21 +28,31 @@ from ringlab.lab.workload.workloads import KEYSPACE, TABLE, Intent
 from ringlab.util.user_errors import ClusterError
 
 BackendName = Literal["sim", "process"]
+_LONG_RUN = 50_000  # Operations.
 
 
+@rare_collections()
 def record_run(experiment: Experiment, seed: int, name: BackendName, explain: bool) -> RunRecord:
     """Runs the experiment on a new cluster. The nodes' events are kept only with `explain`."""
+    record = _record(experiment, seed, name, explain)
+    if len(record.history.ops) > _LONG_RUN:
+        gc.collect()  # This frees the simulated nodes' data, before the checks take memory of their own.
+    return record
+
+
+def _record(experiment: Experiment, seed: int, name: BackendName, explain: bool) -> RunRecord:
     schedule = draw_schedule(experiment, seed)
-    events: list[Event] = []
+    events = EventLog()
     with closing(_backend_class(name)(experiment.cluster, seed)) as backend, ExitStack() as listening:
         for number, (cql, _) in enumerate(experiment.schema):
             backend.execute(cql)
             if number == 0:
                 backend.execute(f"USE {KEYSPACE}")
         clients = Clients(experiment, schedule, backend, seed)
+        schedule = replace(schedule, operations=[])  # The clients free each one as they play it.
         clients.connect()
         if explain:
-            events = listening.enter_context(backend.cluster.events(gossip=False))
+            listening.enter_context(backend.reporting_to(events.add))
         runner = _Runner(experiment, schedule, backend, clients)
         sampler = UsageSampler(backend.cluster, experiment.duration)
         runner.run()
@@ -82,7 +94,7 @@ class _Runner(TimelinePlayer):
         self._experiment = experiment
         self._schedule = schedule
         self._backend = backend
-        self.recorder = Recorder(backend)
+        self.recorder = Recorder(backend, experiment.workload.model)
         super().__init__(backend.cluster, backend.execute, self.recorder.now, backend.later)
         self.incidents: list[Incident] = []
 
@@ -164,8 +176,8 @@ def _live_data(found: Replicas) -> dict[str, list[str]]:
     held: dict[str, list[str]] = {node: [] for node in found.replicas}
     for item in found.items:
         for version in item.versions:
-            for node in version.nodes if version.state in ("live", "expiring") else ():
-                held[node].append(
-                    f"{item.row} {version.value or ''} @{version.timestamp}".strip().replace("  ", " ")
-                )
+            if version.state in ("live", "expiring"):
+                cell = f"{item.row} {version.value or ''} @{version.timestamp}".strip().replace("  ", " ")
+                for node in version.nodes:
+                    held[node].append(cell)
     return held

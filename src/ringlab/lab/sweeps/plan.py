@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
+from uuid import uuid4
 
 from ringlab.config.arguments import checked
 from ringlab.lab.experiment.definition import Experiment
@@ -77,15 +78,16 @@ def _run(
 ) -> None:
     done, total = 0, seeds * len(combinations)
     # A batch is at most about 1% of the runs, so that progress is smooth and the workers end together.
-    # Smaller batches would waste time, since each repeats the experiment's dry run.
     size = min(_LARGEST_BATCH, math.ceil(total / 100))
     batches = [
         (each, range(each.experiment.seed, each.experiment.seed + seeds)[start : start + size])
         for each in combinations
         for start in range(0, seeds, size)
     ]
+    names = {id(each): uuid4() for each in combinations}
+    jobs = [partial(run_trials, names[id(each)], each.experiment.keys, some) for each, some in batches]
     report(done, total)
-    for position, trials in work([partial(run_trials, each.experiment.keys, some) for each, some in batches]):
+    for position, trials in work(jobs):
         batches[position][0].trials += trials
         report(done := done + len(trials), total)
     for each in combinations:

@@ -1,14 +1,19 @@
 """One run of a sweep, cut down to what is worth sending back from a worker."""
 
+import threading
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from ringlab.lab.checks.service_level import latency
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.expectations import Expectation
 from ringlab.lab.outcome import Outcome, run
+from ringlab.lab.running.garbage import rare_collections
 from ringlab.lab.running.headline import Caveat
 from ringlab.lab.sweeps.shrink import Failure
+
+_latest = threading.local()  # The experiment that this worker ran last, and its name in the sweep.
 
 
 class TrialLoad(NamedTuple):
@@ -90,16 +95,19 @@ class Trial:
         return self.error or "; ".join(self.unmet)
 
 
-def run_trials(keys: dict[str, Any], seeds: range) -> list[Trial]:
-    """Runs a batch of seeds on a worker.
+def run_trials(name: UUID, keys: dict[str, Any], seeds: range) -> list[Trial]:
+    """Runs a batch of seeds on a worker. Batches with the same `name` are of the same experiment.
 
     It takes the experiment's keys because unpickling an `Experiment` starts a dry run, and a Dask scheduler
-    that unpickles the job should not do that.
+    that unpickles the job should not do that. A dry run costs about as much as a short seed, so the worker
+    keeps the experiment for its next batch.
     """
-    experiment = Experiment(**keys)
-    return [_trial(experiment, seed) for seed in seeds]
+    if getattr(_latest, "name", None) != name:
+        _latest.experiment, _latest.name = Experiment(**keys), name
+    return [_trial(_latest.experiment, seed) for seed in seeds]
 
 
+@rare_collections()
 def _trial(experiment: Experiment, seed: int) -> Trial:
     try:
         outcome = run(experiment, seed, explain=False)

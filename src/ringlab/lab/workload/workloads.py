@@ -84,6 +84,7 @@ class _Keyed(Workload):
     def drawer(self, random: Random) -> Callable[[WorkloadClient], Intent]:
         drawn: Counter[str] = Counter()
         added: dict[Any, list[int]] = defaultdict(list)
+        removed: Counter[Any] = Counter()
 
         def draw(client: WorkloadClient) -> Intent:
             reads = self._reads if client.reads is None else client.reads
@@ -94,8 +95,12 @@ class _Keyed(Workload):
             if f in WITHOUT_VALUE:
                 return Intent(f, key)
             if f == "remove":
-                return Intent(f, key, added[key].pop(0)) if added[key] else Intent("read", key)
-            added[key].append(drawn[f])
+                if removed[key] == len(added[key]):
+                    return Intent("read", key)
+                removed[key] += 1
+                return Intent(f, key, added[key][removed[key] - 1])
+            if f == "add":
+                added[key].append(drawn[f])
             return Intent(f, key, drawn[f])
 
         return draw
@@ -181,13 +186,50 @@ class CounterWorkload(_Keyed):
             await session.write(intent, "UPDATE data SET value = value + 1 WHERE key = ?", [intent.key])
 
 
-class ReadModifyWrite(_Keyed):
-    """A set in one cell: each client reads it, adds an element, and writes it all back."""
+class _WholeSets(_Keyed):
+    """Sets that are always read whole.
+
+    Reading a set that grows for ever would cost the square of the run's length. So once a set has been given
+    `set_size` elements, additions go on under a fresh key. The full sets are still removed from and read.
+    """
 
     model = "set"
+
+    def __init__(self, section: Section) -> None:
+        super().__init__(section)
+        self._size = section.get("set_size", integer(1, generators.MOST_OPERATIONS), 100)
+
+    def drawer(self, random: Random) -> Callable[[WorkloadClient], Intent]:
+        draw_any = super().drawer(random)
+        low, high = map(int, self._keys.extremes)
+        counts: dict[str, Counter[int]] = defaultdict(Counter)  # By action, and then by the key as drawn.
+
+        def latest_set(f: str, key: int) -> int:
+            """Elements are removed in the order of their addition, so removals follow through the sets."""
+            return max(0, counts[f][key] - 1) // self._size
+
+        def draw(client: WorkloadClient) -> Intent:
+            f, key, element = draw_any(client)
+            counts[f][key] += 1
+            if f == "read":
+                # Reads take turns: where the additions are, where the removals are, and in any set.
+                rounds, turn = divmod(counts[f][key], 3)
+                newest = latest_set("add", key)
+                removing = latest_set("remove", key) if counts["remove"][key] else newest
+                number = (newest, removing, rounds % (newest + 1))[turn]
+            else:
+                number = latest_set(f, key)
+            return Intent(f, _as_bigint(key + number * (high - low + 1)) if number else key, element)
+
+        return draw
+
+
+class ReadModifyWrite(_WholeSets):
+    """A set in one cell: each client reads it, adds an element, and writes it all back."""
+
     one_cell = True
     columns = "key bigint PRIMARY KEY, elements text"
-    options = ("keys", "reads")
+    options = ("keys", "reads", "set_size")
     actions = ("read", "add")
 
     async def perform(self, session: Session, intent: Intent) -> None:
@@ -199,11 +241,11 @@ class ReadModifyWrite(_Keyed):
             await session.write(intent, "UPDATE data SET elements = ? WHERE key = ?", [elements, key])
 
 
-class Set(_Keyed):
+class Set(_WholeSets):
     """A CQL set. Each element is a cell of its own, so additions commute."""
 
-    model = "set"
     columns = "key bigint PRIMARY KEY, elements set<bigint>"
+    options = (*_Keyed.options, "set_size")
     actions = ("read", "add", "remove")
 
     async def perform(self, session: Session, intent: Intent) -> None:
@@ -389,6 +431,10 @@ def parse_workload(written: object, key: KeyPath) -> Workload:
             raise SpecError(f"the {name} workload has no such option", (*key, option))
     workload: Workload = KINDS[name](Section(fields, key, ("kind", *KINDS[name].options)))
     return workload
+
+
+def _as_bigint(number: int) -> int:
+    return (number + 2**63) % 2**64 - 2**63
 
 
 def _only_cell(rows: ResultRows) -> Any:
