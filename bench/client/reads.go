@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand"
+	"sync"
 
 	"github.com/gocql/gocql"
 )
@@ -57,6 +58,9 @@ func vector(k int) string {
 	return "[" + literal[1:] + "]"
 }
 
+// Cassandra fails a write to a vector index if too many run at once for its cores.
+var oneVectorAtATime sync.Mutex
+
 var vectors = dataset{
 	table: "vectors",
 	schema: []string{
@@ -65,6 +69,8 @@ var vectors = dataset{
 	},
 	rows: vectorRows,
 	insert: func(session *gocql.Session, k int) {
+		oneVectorAtATime.Lock()
+		defer oneVectorAtATime.Unlock()
 		check(unprepared(session, k, "INSERT INTO vectors (k, v) VALUES (%d, %s)", k, vector(k)).Exec())
 	},
 }
