@@ -8,6 +8,7 @@ from msgspec import DecodeError
 from ringlab.model.errors import AlreadyExists, InvalidRequest
 from ringlab.model.schema.changes import changes
 from ringlab.model.schema.definitions import Entry
+from ringlab.model.schema.tables import Schema
 from tests.support.catalog import KEYSPACE, Lab
 
 TABLE = "CREATE TABLE t (k int PRIMARY KEY, v int)"
@@ -15,7 +16,16 @@ INDEX = "CREATE INDEX i ON t (v)"
 
 
 def picture(lab):
-    return lab.version, list(lab.schema.user_tables), lab.describe("DESCRIBE SCHEMA WITH INTERNALS")
+    schema, afresh = lab.schema, Schema(lab.schema.keyspaces)
+    for name in "replicated_tables", "user_tables", "views":
+        assert getattr(schema, name) == getattr(afresh, name)
+    assert schema.indexed_table("ks", "i") is afresh.indexed_table("ks", "i")
+    names = [(name, list(each.tables), list(each.types)) for name, each in schema.keyspaces.items()]
+    return lab.version, names, set(schema.user_tables), lab.describe("DESCRIBE SCHEMA WITH INTERNALS")
+
+
+def view(name, base):
+    return f"CREATE MATERIALIZED VIEW {name} AS SELECT * FROM {base} WHERE k IS NOT NULL PRIMARY KEY (k)"
 
 
 def exchange(a, b):
@@ -40,6 +50,7 @@ def test_concurrent_changes_converge_in_any_order(seed):
         "CREATE TABLE w (k int PRIMARY KEY, a frozen<a>)",
         *["ALTER TABLE t ADD w frozen<a>", "ALTER TABLE t ADD w int", "ALTER TABLE t RENAME k TO w"],
         *["ALTER TABLE t DROP v", "ALTER TABLE t DROP w", "ALTER TABLE t ADD v int"],
+        *[view("m", "t"), view("u", "t"), view("m", "w"), "DROP MATERIALIZED VIEW m", "DROP TABLE w"],
         "DROP INDEX i",
         "DROP TABLE t",
         "DROP KEYSPACE ks",
@@ -51,6 +62,10 @@ def test_concurrent_changes_converge_in_any_order(seed):
         with suppress(InvalidRequest, AlreadyExists):
             entries, _ = node.propose(random.choice(statements), at=step // 8 + random.randrange(3))
             history += node.merge(entries)
+        if step % 20 == 0:
+            rebuilt = Lab()
+            rebuilt.merge(node.entries())
+            assert picture(node) == picture(rebuilt)
     at_once = Lab()
     at_once.merge(history)
     for node in [*nodes, Lab()]:

@@ -6,6 +6,7 @@ from uuid import UUID
 from ringlab.cql.ddl import parse_ddl
 from ringlab.cql.describe.statement import parse_describe
 from ringlab.cql.parse.parser import Parser
+from ringlab.cql.parse.statements import Grammar
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.schema.catalog import Catalog
 from ringlab.node.system_tables import LOCAL_KEYSPACES
@@ -29,7 +30,7 @@ class Lab(Catalog):
             self.run(statement)
 
     def propose(self, statement, at=1, keyspace="ks"):
-        parser = Parser(statement)
+        parser = Grammar(statement)
         plan = parse_ddl(parser, keyspace)
         parser.expect_end()
         return plan.apply(self, at, RING)

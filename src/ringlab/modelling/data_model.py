@@ -36,7 +36,7 @@ class DataModel:
 
     @property
     def tables(self) -> list[Table]:
-        return list(self.schema.user_tables.values())
+        return [table for keyspace in self.schema.user_keyspaces for table in keyspace.tables.values()]
 
     def layout(self, table: Table) -> Layout:
         return self.layouts[table.keyspace]

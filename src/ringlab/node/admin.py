@@ -102,7 +102,9 @@ class Admin:
             )
         stats = self._store.upkeep.stats()
         tables = {}
-        for table in services.schema.current.replicated_tables.values():
+        for table in sorted(
+            services.schema.current.replicated_tables.values(), key=lambda t: (t.keyspace, t.name)
+        ):
             held = stats[table.id]
             tables[table] = TableMetrics(held.sstables, held.disk_bytes, held.memtable_bytes)
         return metrics.reply(tables)

@@ -39,7 +39,7 @@ from ringlab.node.writes.batchlog import Batchlog
 from ringlab.node.writes.counters import Counters
 from ringlab.node.writes.dispatch import WriteCoordinator
 from ringlab.node.writes.paxos_acceptor import Acceptor
-from ringlab.node.writes.paxos_state import with_paxos_tables
+from ringlab.node.writes.paxos_state import paxos_table_for
 from ringlab.node.writes.truncation import on_truncate
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.messenger import Messenger, Verb
@@ -61,7 +61,7 @@ class Node:
             host=host,
             config=config,
             schema=schema,
-            store=Store(host, config.settings, _place_in_ring(schema, topology)),
+            store=Store(host, config.settings, _place_in_ring(schema, topology), paxos_table_for),
             topology=topology,
             messenger=messenger,
             gossiper=gossiper,
@@ -154,7 +154,7 @@ class Node:
         """Reads the disk, and connects the observers. Raises StorageError if the files cannot be trusted."""
         services = self.services
         services.schema.open()
-        services.store.open(with_paxos_tables(services.schema.current))
+        services.store.open(services.schema.current)
         self.ring_sync.open()
         services.gossiper.open(services.schema.catalog.version)
         self.operations.available_ranges.open()
@@ -199,13 +199,13 @@ class Node:
         services.schema.observers.extend(
             [
                 services.replica_plans.forget,
-                lambda _, after: services.store.set_schema(with_paxos_tables(after)),
+                lambda _, after: services.store.set_schema(after),
                 self.schema_sync.publish_version,
                 self.hints.on_schema_change,
                 self.statements.evict_stale,
                 self.batchlog.on_schema_change,
                 self.view_builder.on_schema_change,
-                lambda *_: self.switches.on_change(),
+                self.switches.on_schema_change,
             ]
         )
         services.topology.observers.extend(

@@ -4,11 +4,12 @@ Statements that differ only in their literals share a plan, so that text is almo
 statement.
 """
 
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import md5
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -121,14 +122,16 @@ class Statements:
 
     def evict_stale(self, before: Schema, after: Schema) -> None:
         """Forgets the plans that a schema change has made wrong, or marks them to be planned again."""
-        changed, invalid = set(), set()
-        for id, table in before.replicated_tables.items():
-            altered = after.replicated_tables.get(id)
-            if altered is None or (altered is not table and _affects_statements(table, altered)):
-                invalid.add(id)
+        diff = after.diff_from(before)
+        changed: set[bytes] = set()
+        invalid: set[bytes] = set()
+        for table in diff.removed:
+            altered = after.replicated_tables.get(table.id)
+            (invalid if altered is None or _affects_statements(table, altered) else changed).add(table.id)
+        for old, _, _, _, types in diff.keyspaces:
             # A statement may name a type that its table does not use.
-            elif altered is not table or _types_differ(table.keyspace, before, after):
-                changed.add(id)
+            if old and not old.types.keys().isdisjoint(types):
+                changed.update(map(attrgetter("id"), old.tables.values()))
         for cache in self._parsed, self._shapes:
             for key in cache.keys_using(changed | invalid):
                 cache.remove(key)
@@ -155,16 +158,12 @@ def _affects_statements(before: Table, after: Table) -> bool:
     )
 
 
-def _types_differ(keyspace: str, before: Schema, after: Schema) -> bool:
-    old, new = before.keyspaces[keyspace].types, after.keyspaces[keyspace].types
-    return old is not new and old != new
-
-
 class _Cache:
     """Keeps statements within a budget of bytes. It evicts the least recently used, but never the newest."""
 
     def __init__(self, budget: int) -> None:
         self.statements: OrderedDict[Hashable, PlannedStatement] = OrderedDict()
+        self._keys: dict[bytes, set[Hashable]] = defaultdict(set)  # By the id of a table that they use.
         self._room = budget
 
     def get(self, key: Hashable) -> PlannedStatement | None:
@@ -176,17 +175,24 @@ class _Cache:
         if key in self.statements:
             self.remove(key)
         self.statements[key] = statement
+        for table in statement.plan.tables:
+            self._keys[table.id].add(key)
         statement.estimated_bytes = _estimated_bytes(statement.cql)
         self._room -= statement.estimated_bytes
         while self._room < 0 and len(self.statements) > 1:
             self.remove(next(iter(self.statements)))
 
-    def keys_using(self, table_ids: set[bytes]) -> list[Hashable]:
-        cached = self.statements.items() if table_ids else ()
-        return [key for key, each in cached if any(table.id in table_ids for table in each.plan.tables)]
+    def keys_using(self, table_ids: set[bytes]) -> set[Hashable]:
+        return {key for id in self._keys.keys() & table_ids for key in self._keys[id]}
 
     def remove(self, key: Hashable) -> None:
-        self._room += self.statements.pop(key).estimated_bytes
+        statement = self.statements.pop(key)
+        self._room += statement.estimated_bytes
+        for table in statement.plan.tables:
+            keys = self._keys[table.id]
+            keys.discard(key)
+            if not keys:
+                del self._keys[table.id]
 
 
 def _estimated_bytes(cql: str) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ringlab.model.errors import ServerError
-from ringlab.model.schema.tables import Table
+from ringlab.model.schema.tables import Schema, Table
 from ringlab.model.switches import Switch, Switched
 from ringlab.model.topology.inventory import JoinOptions
 from ringlab.model.topology.membership import Status
@@ -42,6 +42,11 @@ class Switches:
             table = services.schema.current.replicated_tables[table_id]
             switches.append(Switch("autocompaction", on, table.cql_name))
         return Switched(tuple(switches), services.store.failures.failure)
+
+    def on_schema_change(self, before: Schema, after: Schema) -> None:
+        """A table whose compaction is switched may have been dropped or renamed."""
+        if after.diff_from(before).removed:
+            self.on_change()
 
     def set_handoff(self, on: bool, datacenter: str) -> None:
         """Decides whether new hints are stored. Those that are stored already are delivered either way."""

@@ -1,7 +1,7 @@
 """Decides when to flush and to compact, and does so in the background."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from ringlab.host.host import Host
@@ -63,9 +63,14 @@ class FlushAndCompactScheduler:
     def review(self) -> None:
         """Starts a flush or a compaction if one is due. Call it after any change other than a write."""
         self.heap_bytes = sum(table.heap_bytes for table in self._tables.values())
-        if self._due_for_flush() is not None:
+        self.review_only(self._tables.values())
+
+    def review_only(self, tables: Collection[TableStore], freed_bytes: int = 0) -> None:
+        """Does the same after a change to these tables alone, which may have freed the memory of others."""
+        self.heap_bytes -= freed_bytes
+        if self.heap_bytes > self.heap_limit or self._log_is_long() or _lacking_index(tables):
             self._start_flusher()
-        for table in self._tables.values():
+        for table in tables:
             for sstable in table.sstables:
                 self._may_be_due, sstable.was_just_purged = True, False
         if self._may_be_due:
@@ -122,7 +127,7 @@ class FlushAndCompactScheduler:
         if self._log_is_long():
             oldest = self._oldest_needed_segment()
             return [table for table in tables if oldest is not None and table.first_segment == oldest]
-        return [table for table in tables if table.memtables_lack_index] or None
+        return _lacking_index(tables) or None
 
     def _start_flusher(self) -> None:
         if self._flusher is None and not self._stopped:
@@ -163,3 +168,7 @@ class FlushAndCompactScheduler:
             self._failures.compaction_failed(error)
         finally:
             self._compactor = None
+
+
+def _lacking_index(tables: Collection[TableStore]) -> list[TableStore]:
+    return [table for table in tables if table.memtables_lack_index]

@@ -97,6 +97,7 @@ class TableStore:
         self.manifest = TableManifest()
         self.counter_id: bytes | None = None  # It is reset when data is lost; `files/counter_ids` says why.
         self.sstables: list[SSTable] = []
+        self._load = 0  # Their bytes, as the totals count them.
         self._frozen: list[_Frozen] = []
         self._memtable = Memtable(table)
         self._first_segment: int | None = None  # The oldest log segment with one of the memtable's writes.
@@ -382,6 +383,8 @@ class TableStore:
 
     def _list_sources(self) -> None:
         self.sources = [*self.memtables, *self.sstables]
+        before, self._load = self._load, total_size(self.sstables)
+        self._totals.load += self._load - before
         self.vectors = {key: each for key, each in self.vectors.items() if key[0] in self.sources}
         for sstable in self.sstables:
             sstable.read_meter = sstable.read_meter or ReadMeter(self.host.clock.monotonic)

@@ -73,7 +73,7 @@ class AlterOptions(TablePlan):
             raise ConfigurationError("Cannot alter table id.")
         if table.is_counter and options.default_time_to_live:
             raise InvalidRequest("Cannot set default_time_to_live on a table with counters")
-        if not options.gc_grace_seconds and keyspace.views_of(table):
+        if not options.gc_grace_seconds and catalog.schema.views_of(table):
             raise InvalidRequest(
                 "Cannot alter gc_grace_seconds of the base table of a materialized view to 0, since this "
                 "value is used to TTL undelivered updates. Setting gc_grace_seconds too low might cause "
@@ -197,7 +197,7 @@ class DropColumns(_AlterColumns):
             if isinstance(column.type, UserType) and column.type.multi_cell:
                 raise InvalidRequest(f"Cannot drop non-frozen column {name} of user type {column.type.name}")
             _check_not_indexed(table, name, "Cannot drop")
-            if keyspace.views_of(table):
+            if catalog.schema.views_of(table):
                 raise InvalidRequest(
                     f"Cannot drop column {name} on base table {table.name} with materialized views"
                 )

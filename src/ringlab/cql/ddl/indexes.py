@@ -17,7 +17,7 @@ from ringlab.model.schema.build import indexed_column_id
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import IndexDefinition
 from ringlab.model.schema.sasi import SASI_CLASS
-from ringlab.model.schema.tables import IndexTarget, Keyspace, Schema, Table, index_on
+from ringlab.model.schema.tables import IndexTarget, Schema, Table, index_on
 from ringlab.model.settings import Settings
 from ringlab.model.types import Collection, CqlType, MapOf, TupleOf, UserType
 from ringlab.model.types.names import identifier
@@ -62,7 +62,7 @@ class CreateIndex(SchemaPlan):
         keyspace = self._existing_keyspace(catalog)
         if (table := keyspace.tables.get(self.table)) is None:
             raise InvalidRequest(f"Table '{self.table}' doesn't exist")
-        if self.name and keyspace.indexed_table(self.name):
+        if self.name and catalog.schema.indexed_table(keyspace.name, self.name):
             if self.if_not_exists:
                 return [], Result()
             raise InvalidRequest(f"Index '{self.name}' already exists")
@@ -71,7 +71,7 @@ class CreateIndex(SchemaPlan):
         if table.view:
             raise InvalidRequest("Secondary indexes on materialized views aren't supported")
         column, part = self._target(table)
-        name = self.name or _free_name(keyspace, f"{table.name}_{column}_idx")
+        name = self.name or _free_name(catalog.schema, keyspace.name, f"{table.name}_{column}_idx")
         class_name, column_id = (
             self.class_name or "",
             indexed_column_id(table.catalog_id, table.columns[column]),
@@ -170,10 +170,10 @@ def _durations(type: CqlType) -> str:
     return "duration columns"
 
 
-def _free_name(keyspace: Keyspace, wanted: str) -> str:
+def _free_name(schema: Schema, keyspace: str, wanted: str) -> str:
     base = re.sub(r"\W", "", wanted, flags=re.ASCII)
     candidates = chain([base], (f"{base}_{number}" for number in count(1)))
-    return next(name for name in candidates if not keyspace.indexed_table(name))
+    return next(name for name in candidates if not schema.indexed_table(keyspace, name))
 
 
 @dataclass(eq=False)
@@ -184,13 +184,11 @@ class DropIndex(SchemaPlan):
     if_exists: bool
 
     def required(self, schema: Schema) -> list[Access] | None:
-        keyspace = schema.keyspaces.get(self.keyspace)
-        table = keyspace.indexed_table(self.name) if keyspace else None
+        table = schema.indexed_table(self.keyspace, self.name)
         return [Access("ALTER", Resource.table(self.keyspace, table.name))] if table else []
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
-        keyspace = catalog.schema.keyspaces.get(self.keyspace)
-        table = keyspace.indexed_table(self.name) if keyspace else None
+        table = catalog.schema.indexed_table(self.keyspace, self.name)
         if table is None:
             if self.if_exists:
                 return [], Result()

@@ -243,7 +243,7 @@ class DropTable(TablePlan):
             raise InvalidRequest(
                 "Cannot use DROP TABLE on a materialized view. Please use DROP MATERIALIZED VIEW instead."
             )
-        if keyspace.views_of(table):  # Cassandra's message names the keyspace in place of the views.
+        if catalog.schema.views_of(table):  # Cassandra's message names the keyspace in place of the views.
             raise InvalidRequest(
                 f"Cannot drop a table when materialized views still depend on it ({keyspace.name})"
             )

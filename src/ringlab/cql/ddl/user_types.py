@@ -21,7 +21,7 @@ from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.build import field_key
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import AddedField, Entry, TypeDefinition, TypeName, TypeReference
-from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema
+from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema, Table
 from ringlab.model.types import CqlType, UserType
 from ringlab.model.types.names import identifier
 from ringlab.ring.ring import Ring
@@ -123,20 +123,20 @@ class AddField(_AlterType):
         refusal = f"Cannot add new field {self.field} of type {written} to user type {_full_name(type)}"
         if _uses(added, type):
             raise InvalidRequest(f"{refusal} as it would create a circular reference")
-        if tables := [table for table in keyspace.tables.values() if _any_uses(table.partition_key, type)]:
+        types, users = catalog.builder_for(keyspace).possible_users(keyspace, type)
+        if tables := [table for table in users if _any_uses(table.partition_key, type)]:
             raise InvalidRequest(
                 f"{refusal} as the type is being used in partition key by the following tables: "
                 + ", ".join(table.cql_name for table in tables)
             )
         check_names("Field", [self.field])
-        _check_growth(
-            keyspace, UserType(keyspace.name, self.name, {**type.fields, self.field: added}, id=type.id)
-        )
+        grown = UserType(keyspace.name, self.name, {**type.fields, self.field: added}, id=type.id)
+        _check_growth(grown, types, users)
         field = AddedField(len(type.fields), self.field, TypeReference.of(added))
         return catalog.entries_to_create(type.id, field_key(field.position, field.name), field, timestamp)
 
 
-def _check_growth(keyspace: Keyspace, changed: UserType) -> None:
+def _check_growth(changed: UserType, types: list[UserType], tables: list[Table]) -> None:
     """Checks that every type and column that contains the changed type stays within the limits on types."""
     rebuilt: dict[bytes, UserType] = {changed.id: changed}
 
@@ -149,8 +149,8 @@ def _check_growth(keyspace: Keyspace, changed: UserType) -> None:
                 check(parameter)
         return within_limits(TypeReference.of(type).resolve(rebuilt.__getitem__))
 
-    columns = (column for table in keyspace.tables.values() for column in table.columns.values())
-    for type in [*keyspace.types.values(), *(column.type for column in columns)]:
+    columns = (column for table in tables for column in table.columns.values())
+    for type in [*types, *(column.type for column in columns)]:
         check(type)
 
 
@@ -171,7 +171,8 @@ class RenameFields(_AlterType):
             raise InvalidRequest(f"Duplicate field name {name} in type {keyspace.name}")
         check_names("Field", names)
         fields = dict(zip(names, type.parameters, strict=True))
-        _check_growth(keyspace, UserType(keyspace.name, self.name, fields, id=type.id))
+        renamed = UserType(keyspace.name, self.name, fields, id=type.id)
+        _check_growth(renamed, *catalog.builder_for(keyspace).possible_users(keyspace, type))
         keys = catalog.builder_for(keyspace).field_keys(type)
         changed = {keys[old]: new for old, new in zip(type.fields, names, strict=True) if old != new}
         return catalog.entries_to_alter(type.id, changed, timestamp)
@@ -204,11 +205,10 @@ class DropType(SchemaPlan):
             if self.if_exists:
                 return [], Result()
             raise InvalidRequest(f"Type '{self.keyspace}.{self.name}' doesn't exist")
+        types, tables = catalog.builder_for(keyspace).possible_users(keyspace, type)
         users = {
-            "user types": [
-                name for name, each in keyspace.types.items() if each is not type and _uses(each, type)
-            ],
-            "tables": [each.name for each in keyspace.base_tables if _any_uses(each.columns.values(), type)],
+            "user types": [each.type_name for each in types if each is not type and _uses(each, type)],
+            "tables": [t.name for t in tables if not t.view and _any_uses(t.columns.values(), type)],
         }
         for what, names in users.items():
             if names:

@@ -121,20 +121,20 @@ class DescribeDefinitions(Describe):
         if self.what.endswith("SCHEMA"):
             for keyspace in _by_name(schema.keyspaces.values()):
                 if not keyspace.is_system or self.what == "FULL SCHEMA":
-                    yield from self._keyspace_rows(keyspace)
+                    yield from self._keyspace_rows(schema, keyspace)
         elif self.what.endswith("KEYSPACE"):
-            yield from self._keyspace_rows(_keyspace(schema, self.keyspace or current))
+            yield from self._keyspace_rows(schema, _keyspace(schema, self.keyspace or current))
         elif not self.what and not self.keyspace and (self.name in schema.keyspaces or not current):
-            yield from self._keyspace_rows(_keyspace(schema, self.name))
+            yield from self._keyspace_rows(schema, _keyspace(schema, self.name))
         else:
-            yield from self._member_rows(_keyspace(schema, self.keyspace or current))
+            yield from self._member_rows(schema, _keyspace(schema, self.keyspace or current))
 
-    def _member_rows(self, keyspace: Keyspace) -> Iterator[Values]:
+    def _member_rows(self, schema: Schema, keyspace: Keyspace) -> Iterator[Values]:
         name = self.name
         found = keyspace.tables.get(name)
         if self.what in ("TABLE", "") and found and not found.view:
-            return self._table_rows(keyspace, found)
-        if self.what in ("INDEX", "") and (table := keyspace.indexed_table(name)):
+            return self._table_rows(schema, keyspace, found)
+        if self.what in ("INDEX", "") and (table := schema.indexed_table(keyspace.name, name)):
             return (_index_row(table, index) for index in table.indexes if index.name == name)
         if self.what in ("VIEW", "") and found and found.view:
             return iter([self._view_row(found)])
@@ -148,18 +148,18 @@ class DescribeDefinitions(Describe):
             raise InvalidRequest(f"{_KINDS[self.what]} '{name}' not found in '{keyspace.name}'")
         raise InvalidRequest(f"'{name}' not found in keyspace '{keyspace.name}'")
 
-    def _keyspace_rows(self, keyspace: Keyspace) -> Iterator[Values]:
+    def _keyspace_rows(self, schema: Schema, keyspace: Keyspace) -> Iterator[Values]:
         yield _row(keyspace.name, "keyspace", keyspace.name, create_keyspace(keyspace))
         if self.what != "ONLY KEYSPACE":
             yield from map(_type_row, _in_order_of_use(keyspace.types.values(), {}).values())
             for table in _by_name(keyspace.base_tables):
-                yield from self._table_rows(keyspace, table)
+                yield from self._table_rows(schema, keyspace, table)
 
-    def _table_rows(self, keyspace: Keyspace, table: Table) -> Iterator[Values]:
+    def _table_rows(self, schema: Schema, keyspace: Keyspace, table: Table) -> Iterator[Values]:
         statement = create_table(table, virtual=keyspace.virtual, internals=self.internals)
         yield _row(keyspace.name, "table", table.name, statement)
         yield from (_index_row(table, index) for index in _by_name(table.indexes))
-        yield from map(self._view_row, _by_name(keyspace.views_of(table)))
+        yield from map(self._view_row, schema.views_of(table))
 
     def _view_row(self, view: Table) -> Values:
         return _row(

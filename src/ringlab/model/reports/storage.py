@@ -79,6 +79,7 @@ class CompactionReport(Struct, frozen=True):
 class StorageTotals(Struct):
     """The flushes and compactions of all a node's tables, including those that have been dropped."""
 
+    load: int = 0  # The bytes in the SSTables that are live now.
     flushes: int = 0
     compactions: int = 0
     compacted_bytes: int = 0

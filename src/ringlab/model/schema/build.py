@@ -5,10 +5,9 @@ a working schema, and is the same on all nodes that have the same entries. Whate
 arrived is left out until it does. A key column or a field whose name is taken gains an underscore.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from hashlib import blake2b
 from operator import itemgetter
 from typing import Any, Final, TypeVar
@@ -47,6 +46,7 @@ from ringlab.model.schema.views import derived_view, is_same_view
 from ringlab.model.types import ASCII, BLOB, COUNTER, TEXT, CqlType, Scalar, UserType
 
 Child = TypeVar("Child", bound=Definition)
+Named = TypeVar("Named")
 
 # A table with a named id exists while it has this alteration, which only a CREATE writes. So an ALTER cannot
 # bring back a dropped table. Cassandra's would, but without columns, and would then fail to load it.
@@ -69,46 +69,104 @@ def cell_layout(column: ColumnMetadata) -> str:
     return short_hash((column.kind, TypeReference.of(type)))
 
 
-class KeyspaceBuilder:
-    """Builds one `Keyspace` from the catalog's definitions, which `children` has by parent id and slot."""
+def amended(by_name: Mapping[str, Named], changes: Mapping[str, Named | None]) -> Mapping[str, Named]:
+    """Returns a mapping in order of name with the changes made to it. None removes a name."""
+    if not changes:
+        return by_name
+    changed = {**by_name}
+    for name, value in changes.items():
+        if value is None:
+            changed.pop(name, None)
+        else:
+            changed[name] = value
+    if any(value is not None and name not in by_name for name, value in changes.items()):
+        names = sorted(changed)
+        return dict(zip(names, map(changed.__getitem__, names), strict=True))
+    return changed
 
-    def __init__(self, name: str, id: bytes, children: Mapping[bytes, Mapping[Slot, Definition]]) -> None:
+
+class KeyspaceBuilder:
+    """Builds one `Keyspace` from the catalog's definitions, which `children` has by parent id and slot.
+
+    `mentioning` gives the slots of the keyspace's members that mention an id, themselves or through a child.
+    Given a kind, it looks only at definitions of that kind.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        id: bytes,
+        children: Mapping[bytes, Mapping[Slot, Definition]],
+        mentioning: Callable[[bytes, str | None], list[Slot]],
+    ) -> None:
         self._name = name
         self._id = id
         self._children = children
+        self._members = children.get(id, {})
+        self._mentioning = mentioning
         self._types: dict[bytes, UserType] = {}
-
-    @cached_property
-    def _type_names(self) -> dict[bytes, str]:
-        return {child.type_id: name for name, child in self._children_of(self._id, TypeName)}
 
     def build(
         self, definition: KeyspaceDefinition, old: Keyspace | None, touched: Collection[Slot]
     ) -> Keyspace:
-        """Returns the new keyspace. It reuses the tables of `old` that the `touched` slots do not affect."""
+        """Returns the new keyspace. It reuses all of `old` that the `touched` slots do not affect."""
         if old is None or old.id != definition.id:
-            old, touched = Keyspace(self._name, None, {}), self._children.get(self._id, {})
-        tables, types = dict(old.tables), old.types
-        stale = {slot.name for slot in touched if slot.kind == TableDefinition.kind}
-        if any(slot.kind in (TypeDefinition.kind, TypeName.kind) for slot in touched):
-            types = self._named_types()
-            stale.update(
-                name
-                for name, table in self._children_of(self._id, TableDefinition)
-                if name not in tables or self._has_other_columns(tables[name], table)
-            )
-        for name in sorted(stale):
-            tables.pop(name, None)
-            table = self._children.get(self._id, {}).get(Slot(TableDefinition.kind, self._id, name))
-            if isinstance(table, TableDefinition) and table.view is None:
+            old, touched = Keyspace(self._name, None, {}), self._members
+        had: dict[str, Mapping[str, Table | UserType]]
+        had = {TableDefinition.kind: old.tables, TypeName.kind: old.types}
+        replaced = [had[slot.kind][slot.name].id for slot in touched if slot.name in had.get(slot.kind, ())]
+        affected = self._dependents(touched, replaced)
+        types = {slot.name: self._named_type(slot) for slot in affected if slot.kind == TypeName.kind}
+        tables: dict[str, Table | None] = {}
+        views: dict[str, TableDefinition] = {}
+        for slot in (each for each in affected if each.kind == TableDefinition.kind):
+            table, before = self._members.get(slot), old.tables.get(slot.name)
+            if not isinstance(table, TableDefinition):
+                tables[slot.name] = None
+            elif table.view:
+                tables[slot.name], views[slot.name] = None, table
+            elif slot in touched or before is None or self._has_other_columns(before, table):
+                tables[slot.name] = None
                 with suppress(LookupError):
-                    tables[name] = self._table(name, table)
-        if stale:
-            bases = {name: table for name, table in tables.items() if table.view is None}
-            tables = bases | self._views(bases, old)
-        options = structs.replace(definition.options, **self._alterations(self._id))
-        tables = dict(sorted(tables.items()))
-        return Keyspace(self._name, options.strategy, tables, options.durable_writes, self._id, types=types)
+                    tables[slot.name] = self._table(slot.name, table)
+        tables |= {name: self._view(name, view, tables, old) for name, view in views.items()}
+        slots = (Slot(Alteration.kind, self._id, name) for name in definition.options.__struct_fields__)
+        altered = {s.name: each.value for s in slots if isinstance(each := self._members.get(s), Alteration)}
+        options = structs.replace(definition.options, **altered)
+        return Keyspace(
+            self._name,
+            options.strategy,
+            amended(old.tables, tables),
+            options.durable_writes,
+            self._id,
+            types=amended(old.types, types),
+        )
+
+    def possible_users(self, keyspace: Keyspace, type: UserType) -> tuple[list[UserType], list[Table]]:
+        """Returns some types and tables, in order of name. All that contain the type are among them."""
+        slots = self._dependents((), [type.id])
+        types = (keyspace.types.get(slot.name) for slot in slots if slot.kind == TypeName.kind)
+        tables = (keyspace.tables.get(slot.name) for slot in slots if slot.kind == TableDefinition.kind)
+        return [each for each in types if each is not None], list(filter(None, tables))
+
+    def _dependents(self, slots: Iterable[Slot], ids: Iterable[bytes]) -> list[Slot]:
+        """Returns the slots, and all that is built from them or from what has these ids, at any remove."""
+        found: set[Slot] = set()
+        followed: set[bytes] = set()
+        pending = [*slots, *(slot for id in ids for slot in self._mentioning(id, None))]
+        while pending:
+            found.add(slot := pending.pop())
+            match self._members.get(slot):
+                case TypeName(id) | TableDefinition(id=id):
+                    pass
+                case _ if slot.kind == TypeDefinition.kind:
+                    id = bytes.fromhex(slot.name)
+                case _:
+                    id = b""
+            if id not in followed:
+                followed.add(id)
+                pending += self._mentioning(id, None)
+        return sorted(found)
 
     def field_keys(self, type: UserType) -> dict[str, str]:
         """Returns the key of each field, by the field's present name."""
@@ -128,15 +186,18 @@ class KeyspaceBuilder:
 
     # Types.
 
-    def _named_types(self) -> dict[str, UserType]:
-        types = {}
-        for id, name in self._type_names.items():
+    def _name_of(self, type_id: bytes) -> str | None:
+        return max((slot.name for slot in self._mentioning(type_id, TypeName.kind)), default=None)
+
+    def _named_type(self, slot: Slot) -> UserType | None:
+        named = self._members.get(slot)
+        if isinstance(named, TypeName) and self._name_of(named.type_id) == slot.name:
             with suppress(LookupError):
-                types[name] = self._user_type(id)
-        return types
+                return self._user_type(named.type_id)
+        return None
 
     def _type_definition(self, id: bytes) -> TypeDefinition:
-        definition = self._children[self._id][Slot(TypeDefinition.kind, self._id, id.hex())]
+        definition = self._members[Slot(TypeDefinition.kind, self._id, id.hex())]
         assert isinstance(definition, TypeDefinition)
         return definition
 
@@ -165,7 +226,7 @@ class KeyspaceBuilder:
                         break
                     raise
                 fields[_unused(new_names.get(key, name), fields)] = type
-            self._types[id] = UserType(self._name, self._type_names.get(id, definition.name), fields, id=id)
+            self._types[id] = UserType(self._name, self._name_of(id) or definition.name, fields, id=id)
         return self._types[id]
 
     def _leads_to(self, reference: TypeReference, id: bytes) -> bool:
@@ -234,17 +295,19 @@ class KeyspaceBuilder:
             compact=self._alterations(id).get(COMPACT_STORAGE, definition.compact),
         )
 
-    def _views(self, bases: Mapping[str, Table], old: Keyspace) -> dict[str, Table]:
-        """Derives all the views anew. One whose base is missing is left out."""
-        by_id, views = {table.id: table for table in bases.values()}, {}
-        for slot, definition in self._children.get(self._id, {}).items():
-            if isinstance(definition, TableDefinition) and definition.view:
+    def _view(
+        self, name: str, definition: TableDefinition, changed: Mapping[str, Table | None], old: Keyspace
+    ) -> Table | None:
+        """Derives a view anew, unless its base is missing. `changed` has the tables that replace `old`'s."""
+        assert definition.view
+        before = old.tables.get(name)
+        for slot in self._mentioning(definition.view.base_id, TableDefinition.kind):
+            base = changed.get(slot.name, old.tables.get(slot.name))
+            if base and base.id == definition.view.base_id:
                 with suppress(LookupError):
-                    bare = self._table(slot.name, definition)
-                    view = derived_view(bare, definition, by_id[definition.view.base_id])
-                    before = old.tables.get(slot.name)
-                    views[slot.name] = before if before and is_same_view(before, view) else view
-        return views
+                    view = derived_view(self._table(name, definition), definition, base)
+                    return before if before and is_same_view(before, view) else view
+        return None
 
     def _dropped_columns(self, table_id: bytes) -> tuple[DroppedColumn, ...]:
         dropped = [

@@ -15,13 +15,15 @@ Ids are not random. The same CREATE run at once on two nodes makes one table, wh
 What is created under `use_deterministic_table_id: false` merges otherwise, as `last_write_wins` describes.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 from hashlib import blake2b
 from itertools import count
 from typing import Final
 from uuid import UUID
 
-from ringlab.model.schema.build import KeyspaceBuilder
+from ringlab.model.schema.build import KeyspaceBuilder, amended
 from ringlab.model.schema.conflicts import DecodedEntry, identity, resolve
 from ringlab.model.schema.definitions import (
     Alteration,
@@ -41,6 +43,7 @@ from ringlab.model.schema.definitions import (
     encode,
     is_named_id,
     keyspace_id_in,
+    mentioned_ids,
     named_id,
     short_hash,
 )
@@ -65,15 +68,22 @@ class Catalog:
         self._children: dict[bytes, dict[Slot, Definition]] = {}  # By parent, once conflicts are resolved.
         self._created_as: dict[Slot, Slot] = {}  # From a renamed child's slot to its first one.
         self._slots: dict[bytes, Slot] = {}  # The slot of each keyspace, table and type, by its id.
+        # By id and then by kind, the children that have the id among their `mentioned_ids`.
+        self._mentions: dict[bytes, dict[str, set[Slot]]] = defaultdict(partial(defaultdict, set))
+        self._named_slots: dict[bytes, list[Slot]] = {}  # Those under named ids, by their keyspace's id.
         self._deleted_at: dict[bytes, int] = {}  # By keyspace id, the timestamp of its `KeyspaceDeletion`.
         self._digest = _fingerprint(Entry("", 0, None))
         self.version = self._version()
-        self.schema = Schema({**(local_keyspaces or {}), **STORED_KEYSPACES})
+        self.schema = Schema(amended({}, {**(local_keyspaces or {}), **STORED_KEYSPACES}))
         # These have no entries, but they are filed so that ALTER KEYSPACE can change their replication.
         for keyspace in STORED_KEYSPACES.values():
             assert keyspace.strategy is not None
             definition = KeyspaceDefinition(keyspace.id, KeyspaceOptions.of(keyspace.strategy, True))
             self._set_child(Slot(definition.kind, ROOT, keyspace.name), definition)
+
+    @property
+    def entry_count(self) -> int:
+        return len(self._entries)
 
     def entries(self) -> list[Entry]:
         return list(self._entries.values())
@@ -104,9 +114,7 @@ class Catalog:
             if slot.kind == KeyspaceDeletion.kind
         }
         slots = [slot for slot, _, _ in decoded]
-        for parent, children in self._versions.items() if deletions else ():
-            if is_named_id(parent) and keyspace_id_in(parent) in deletions:
-                slots += children
+        slots += (slot for keyspace_id in deletions for slot in self._named_slots.get(keyspace_id, ()))
         before = {slot: resolve(slot, self._versions_of(slot)) for slot in slots}
         self._deleted_at |= deletions
         for slot, author, version in decoded:
@@ -114,7 +122,10 @@ class Catalog:
                 self._digest ^= _fingerprint(loser)
             self._digest ^= _fingerprint(version.entry)
             self._entries[version.entry.key] = version.entry
-            self._versions.setdefault(slot.parent, {}).setdefault(slot, {})[author] = version
+            siblings = self._versions.setdefault(slot.parent, {})
+            if slot not in siblings and is_named_id(slot.parent):
+                self._named_slots.setdefault(keyspace_id_in(slot.parent), []).append(slot)
+            siblings.setdefault(slot, {})[author] = version
         self.version = self._version()
         self._rebuild(
             [changed for slot, shown in before.items() for changed in self._resolve_again(slot, shown)]
@@ -130,7 +141,7 @@ class Catalog:
         return [(self._created_as.get(at, at), parent) for at, parent in found if isinstance(parent, Parent)]
 
     def builder_for(self, keyspace: Keyspace) -> KeyspaceBuilder:
-        return KeyspaceBuilder(keyspace.name, keyspace.id, self._children)
+        return self._builder(keyspace.name, keyspace.id)
 
     # The next methods work out a change. The catalog stays as it is until their entries are merged.
 
@@ -255,6 +266,10 @@ class Catalog:
             del self._slots[catalog_id(old)]
         if isinstance(definition, Parent):
             self._slots[catalog_id(definition)] = slot
+        for id in mentioned_ids(old) if old else ():
+            self._mentions[id][slot.kind].discard(slot)
+        for id in mentioned_ids(definition) if definition else ():
+            self._mentions[id][slot.kind].add(slot)
         if definition is not None:
             siblings[slot] = definition
         elif not siblings:
@@ -269,19 +284,28 @@ class Catalog:
             ancestry.insert(0, self._slots[ancestry[0].parent])
         return ancestry
 
+    def _builder(self, name: str, keyspace_id: bytes) -> KeyspaceBuilder:
+        def mentioning(id: bytes, kind: str | None) -> list[Slot]:
+            by_kind = self._mentions.get(id, {})
+            slots = (slot for each in by_kind if kind in (None, each) for slot in by_kind[each])
+            members = {member for slot in slots for member in self._ancestry(slot)[1:2]}
+            return sorted(member for member in members if member.parent == keyspace_id)
+
+        return KeyspaceBuilder(name, keyspace_id, self._children, mentioning)
+
     def _rebuild(self, changed: list[Slot]) -> None:
         touched: dict[Slot, dict[Slot, None]] = {}  # Each keyspace, with its children that changed.
         for ancestry in filter(None, map(self._ancestry, changed)):
             touched.setdefault(ancestry[0], {}).update(dict.fromkeys(ancestry[1:2]))
         if not touched:
             return
-        keyspaces = dict(self.schema.keyspaces)
+        keyspaces: dict[str, Keyspace | None] = {}
         for slot, children in touched.items():
-            old = keyspaces.pop(slot.name, None)
+            keyspaces[slot.name] = None
             if isinstance(definition := self._definition(slot), KeyspaceDefinition):
-                builder = KeyspaceBuilder(slot.name, definition.id, self._children)
+                builder, old = self._builder(slot.name, definition.id), self.schema.keyspaces.get(slot.name)
                 keyspaces[slot.name] = builder.build(definition, old, children)
-        self.schema = Schema(dict(sorted(keyspaces.items())))
+        self.schema = Schema(amended(self.schema.keyspaces, keyspaces), self.schema)
 
 
 def _fingerprint(entry: Entry) -> int:

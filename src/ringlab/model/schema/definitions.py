@@ -1,6 +1,6 @@
 """The catalog's entries and what they hold. They are stored by field name, so new fields need defaults."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from hashlib import blake2b
 from typing import Any, ClassVar, NamedTuple
 from uuid import UUID
@@ -325,6 +325,28 @@ def keyspace_id_in(named: bytes) -> bytes:
 def catalog_id(parent: Parent) -> bytes:
     """Returns the id under which the children of a keyspace, a table or a type are filed."""
     return (isinstance(parent, TableDefinition) and parent.named_id) or parent.id
+
+
+def mentioned_ids(definition: Definition) -> Iterator[bytes]:
+    """Yields the id of each type that it names or uses. A table adds its own id, and a view its base's."""
+    references: list[TypeReference] = []
+    match definition:
+        case TypeName(type_id):
+            yield type_id
+        case TypeDefinition(fields=fields):
+            references += (reference for _, reference in fields)
+        case AddedField(reference=reference):
+            references.append(reference)
+        case TableDefinition(id=id, columns=columns, view=view):
+            yield view.base_id if view else id
+            references += (column.type for column in columns)
+        case ColumnChange(column, dropped):
+            references += (each.type for each in (column, dropped and dropped[0]) if each)
+    while references:
+        reference = references.pop()
+        references += reference.parameters
+        if reference.id:
+            yield reference.id
 
 
 def short_hash(value: object) -> str:

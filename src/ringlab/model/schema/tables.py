@@ -1,10 +1,11 @@
 """The schema as queries see it: keyspaces, tables, columns and indexes. All of these are immutable."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Final, Literal
+from operator import attrgetter
+from typing import Final, Literal, NamedTuple, TypeVar
 from uuid import UUID
 
 from msgspec import Struct
@@ -25,6 +26,8 @@ AUTH: Final = "system_auth"
 DISTRIBUTED: Final = "system_distributed"
 # These are stored and replicated like a user's keyspaces. `system_keyspaces` declares their tables.
 REPLICATED_SYSTEM_KEYSPACES: Final = frozenset((AUTH, TRACES, DISTRIBUTED))
+
+_Key = TypeVar("_Key", bound=Hashable)
 
 ColumnKind = Literal["partition_key", "clustering", "static", "regular"]
 CompactStorage = Literal["dense", "static"]  # `cql/ddl/compact_storage.py` describes the two layouts.
@@ -368,45 +371,84 @@ class Keyspace:
         """The tables that are not views."""
         return [table for table in self.tables.values() if table.view is None]
 
-    def views_of(self, base: Table) -> list[Table]:
-        return [table for table in self.tables.values() if table.view and table.view.base_id == base.id]
 
-    def indexed_table(self, index_name: str) -> Table | None:
-        for table in self.tables.values():
-            if any(index.name == index_name for index in table.indexes):
-                return table
-        return None
+class KeyspaceDiff(NamedTuple):
+    """Two versions of what has one keyspace's name, and the tables that only one of them has, by name."""
+
+    old: Keyspace | None
+    new: Keyspace | None
+    removed: list[Table]
+    added: list[Table]
+    types: list[str]  # The names of the types that differ.
 
 
-@dataclass(frozen=True, eq=False)
+class SchemaDiff:
+    """What differs between two snapshots. Whatever follows the schema reads this, and not every table.
+
+    An altered table is both removed, in its old version, and added.
+    """
+
+    def __init__(self, before: Mapping[str, Keyspace], after: Mapping[str, Keyspace]) -> None:
+        self.before = before
+        self.keyspaces: list[KeyspaceDiff] = []
+        for name in _differing(before, after):
+            old, new = before.get(name), after.get(name)
+            had, has = old.tables if old else {}, new.tables if new else {}
+            names = _differing(had, has)
+            removed, added = ([tables[each] for each in names if each in tables] for tables in (had, has))
+            types = _differing(old.types if old else {}, new.types if new else {})
+            self.keyspaces.append(KeyspaceDiff(old, new, removed, added, types))
+        # These three have only tables that are stored.
+        self.removed = [t for each in self.keyspaces if each.old and each.old.strategy for t in each.removed]
+        self.added = [t for each in self.keyspaces if each.new and each.new.strategy for t in each.added]
+        kept = {table.id for table in self.added}
+        self.dropped = [table for table in self.removed if table.id not in kept]
+
+
 class Schema:
-    """A snapshot of all keyspaces. A table that a change leaves alone is the same object in the next one."""
+    """A snapshot of all keyspaces. A table that a change leaves alone is the same object in the next one.
 
-    keyspaces: Mapping[str, Keyspace]  # By name. The system keyspaces are included.
+    Its maps of tables are those of the `previous` snapshot, amended. So they are in no particular order.
+    """
+
+    def __init__(self, keyspaces: Mapping[str, Keyspace], previous: "Schema | None" = None) -> None:
+        self.keyspaces = keyspaces  # By name. The system keyspaces are included.
+        self._diff = diff = SchemaDiff(previous.keyspaces if previous else {}, keyspaces)
+        # By id, the tables that are stored, and those of them that users have created.
+        self.replicated_tables: dict[bytes, Table] = previous.replicated_tables.copy() if previous else {}
+        self.user_tables: dict[bytes, Table] = previous.user_tables.copy() if previous else {}
+        for table in diff.dropped:
+            del self.replicated_tables[table.id]
+            self.user_tables.pop(table.id, None)
+        for table in diff.added:
+            self.replicated_tables[table.id] = table
+            if not keyspaces[table.keyspace].is_system:
+                self.user_tables[table.id] = table
+        # The materialized views, by the id of their base.
+        self.views: dict[bytes, list[Table]] = _regrouped(
+            previous.views if previous else {}, diff, lambda table: [table.view.base_id] if table.view else []
+        )
+        self._indexed: dict[tuple[str, str], list[Table]] = _regrouped(
+            previous._indexed if previous else {},
+            diff,
+            lambda table: [(table.keyspace, index.name) for index in table.indexes],
+        )
+
+    def diff_from(self, before: "Schema") -> SchemaDiff:
+        if self._diff.before is before.keyspaces:
+            return self._diff
+        return SchemaDiff(before.keyspaces, self.keyspaces)
 
     @cached_property
     def user_keyspaces(self) -> tuple[Keyspace, ...]:
         return tuple(keyspace for keyspace in self.keyspaces.values() if not keyspace.is_system)
 
-    @cached_property
-    def user_tables(self) -> Mapping[bytes, Table]:
-        """The tables that users have created, by id."""
-        return {table.id: table for keyspace in self.user_keyspaces for table in keyspace.tables.values()}
+    def views_of(self, base: Table) -> list[Table]:
+        return self.views.get(base.id, [])
 
-    @cached_property
-    def replicated_tables(self) -> Mapping[bytes, Table]:
-        """The tables that are stored, by id: those of the users and of the replicated system keyspaces."""
-        replicated = (keyspace for keyspace in self.keyspaces.values() if keyspace.strategy)
-        return {table.id: table for keyspace in replicated for table in keyspace.tables.values()}
-
-    @cached_property
-    def views(self) -> Mapping[bytes, list[Table]]:
-        """The materialized views, by the id of their base."""
-        views: dict[bytes, list[Table]] = {}
-        for table in self.user_tables.values():
-            if table.view:
-                views.setdefault(table.view.base_id, []).append(table)
-        return views
+    def indexed_table(self, keyspace: str, index_name: str) -> Table | None:
+        """Nodes that were cut off may have given one name to indexes of two tables. Then it is the first."""
+        return next(iter(self._indexed.get((keyspace, index_name), ())), None)
 
     def table(self, keyspace: str, name: str) -> Table:
         if keyspace not in self.keyspaces:
@@ -414,3 +456,25 @@ class Schema:
         if name not in self.keyspaces[keyspace].tables:
             raise InvalidRequest(f"table {name} does not exist")
         return self.keyspaces[keyspace].tables[name]
+
+
+def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    """Returns the names under which the two differ, sorted."""
+    return [] if old is new else sorted({name for name, _ in old.items() ^ new.items()})
+
+
+def _regrouped(
+    groups: dict[_Key, list[Table]], diff: SchemaDiff, keys_of: Callable[[Table], list[_Key]]
+) -> dict[_Key, list[Table]]:
+    """Returns the groups as they are after a change. Each has its tables in order of name."""
+    changed: dict[_Key, list[Table]] = {}
+    for tables, amend in (diff.removed, list.remove), (diff.added, list.append):
+        for table in tables:
+            for key in keys_of(table):
+                amend(changed.setdefault(key, list(groups.get(key, ()))), table)
+    groups = groups.copy() if changed else groups
+    for key, tables in changed.items():
+        groups[key] = sorted(tables, key=attrgetter("name"))
+        if not tables:
+            del groups[key]
+    return groups

@@ -246,7 +246,7 @@ class Hints:
 
     def on_schema_change(self, before: Schema, after: Schema) -> None:
         """Deletes a dropped table's hints at once, since a CREATE on a cut-off node can reuse its id."""
-        if dropped := before.user_tables.keys() - after.user_tables.keys():
+        if dropped := {table.id for table in after.diff_from(before).dropped}:
             # Writes that are under way may store further hints until they time out.
             self._just_dropped.update(dropped)
             self._drops += 1

@@ -152,7 +152,7 @@ class _SystemSource:
     async def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> ReadResult:
         key = command.span if isinstance(command.span, bytes) else None
         result = read_partitions(
-            self.table, partitions(self.table, cluster_view(self._services), key), command
+            self.table, partitions(self.table, cluster_view(self._services), key, command.slices), command
         )
         if self._trace >= FIRST_TRACED:  # Drivers poll these tables, so only a traced query reports its read.
             rows = sum(len(fragment.partition.rows) for fragment in result.fragments)

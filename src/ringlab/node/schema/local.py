@@ -33,8 +33,10 @@ class LocalSchema:
 
     def open(self) -> None:
         """Reads the schema from the disk."""
-        for entries in logged_changes(self._log, lambda damage: self._host.log.error("%s", damage)):
-            self._logged += len(self.catalog.merge(entries))
+        changes = logged_changes(self._log, lambda damage: self._host.log.error("%s", damage))
+        entries = [entry for change in changes for entry in change]
+        self.catalog.merge(entries)
+        self._logged = len(entries) // 2
         self.current = self.catalog.schema
 
     async def merge(self, entries: list[Entry]) -> None:
@@ -60,9 +62,9 @@ class LocalSchema:
 
     async def _store(self, news: list[Entry]) -> None:
         """Each record is written twice, because a table whose only record was damaged would lose its data."""
-        known = self.catalog.entries()
         try:
-            if self._logged > 2 * len(known) + _SPARE_ENTRIES:
+            if self._logged > 2 * self.catalog.entry_count + _SPARE_ENTRIES:
+                known = self.catalog.entries()
                 await self._log.rewrite([msgpack.encode(known)] * 2)
                 self._logged = len(known)
             self._log.append(*[msgpack.encode(news)] * 2)
@@ -82,8 +84,8 @@ class LocalSchema:
         return f"{self._host.name}.{self._host.clock.true_us():x}"
 
     def _report(self, before: Schema, after: Schema) -> None:
-        for table_id, old in before.user_tables.items():
-            if (new := after.user_tables.get(table_id)) is None:
+        for old in after.diff_from(before).removed:
+            if (new := after.replicated_tables.get(old.id)) is None:
                 keyspace = after.keyspaces.get(old.keyspace)
                 is_replaced = (
                     keyspace and old.name in keyspace.tables and not self.catalog.deterministic_table_ids

@@ -11,11 +11,12 @@ state each time they are read. Each table is declared together with the function
 The tables of features that ringlab lacks are declared to be empty.
 """
 
+from collections.abc import Sequence
 from typing import Final
 
-from ringlab.model.cells import Partition
+from ringlab.model.cells import ALL_ROWS, Partition, Slice
 from ringlab.model.schema.tables import Table
-from ringlab.node.system_tables.declaration import ClusterView
+from ringlab.node.system_tables.declaration import ClusterView, Wanted
 from ringlab.node.system_tables.system import SYSTEM
 from ringlab.node.system_tables.system_schema import SYSTEM_SCHEMA, SYSTEM_VIRTUAL_SCHEMA
 from ringlab.node.system_tables.system_views import SYSTEM_VIEWS
@@ -28,8 +29,17 @@ _DECLARED: Final = {each.name: each for each in (SYSTEM, SYSTEM_SCHEMA, SYSTEM_V
 LOCAL_KEYSPACES: Final = {name: declared.metadata() for name, declared in _DECLARED.items()}
 
 
-def partitions(table: Table, view: ClusterView, key: bytes | None) -> list[Partition]:
-    """Returns all of a system table in ring order, or only the partition with this key."""
+def partitions(
+    table: Table, view: ClusterView, key: bytes | None, slices: Sequence[Slice] = (ALL_ROWS,)
+) -> list[Partition]:
+    """Returns all of a system table in ring order, or only the partition with this key.
+
+    Rows outside the slices may be left out.
+    """
     source = _DECLARED[table.keyspace].sources[table.name]
-    found = [each for each in source(table, view, key) if each.rows and key in (None, each.key)]
+    found = [
+        each
+        for each in source(table, view, Wanted(table, key, slices))
+        if each.rows and key in (None, each.key)
+    ]
     return sorted(found, key=lambda partition: (token_of(partition.key), partition.key))

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
+from typing import TypeVar
 
 from msgspec import Struct
 
-from ringlab.model.cells import Cell, Elements, Partition, Row
+from ringlab.model.cells import AFTER, Cell, Elements, Partition, Row, Slice
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.multi_cell import cells_of
 from ringlab.model.reports.node import NodeMonitor
@@ -19,6 +20,7 @@ from ringlab.storage.views.builds import ViewBuild
 
 # A row's values by column name, without its partition key. Bytes are taken to be encoded already.
 SystemRow = Mapping[str, object]
+_Named = TypeVar("_Named")
 
 
 class ClusterView(Struct, frozen=True):
@@ -34,9 +36,37 @@ class ClusterView(Struct, frozen=True):
     view_builds: Mapping[bytes, ViewBuild] = {}  # By the id of the materialized view.
 
 
-# Computes a table's partitions, in any order. The last argument is the one partition key that the query
-# asks for, or None. A source may ignore it, or use it to skip work.
-PartitionSource = Callable[[Table, ClusterView, bytes | None], Iterable[Partition]]
+class Wanted(Struct, frozen=True):
+    """What a query asks of a system table. A source may ignore this, or use it to skip work."""
+
+    table: Table
+    key: bytes | None  # The one partition key that it names, if it does.
+    slices: Sequence[Slice]
+
+    def keyspaces(self, schema: Schema) -> Iterable[Keyspace]:
+        """For a table whose partition key is the name of a keyspace."""
+        return _only(self.key, schema.keyspaces)
+
+    def among(self, by_name: Mapping[str, _Named]) -> Iterable[_Named]:
+        """For a table whose first clustering column is one of these names."""
+        name = None
+        if self.slices:
+            first = self.table.values_at(self.slices[0].start)[:1]
+            start = self.table.position(first)
+            if first and start <= self.slices[0].start and self.slices[-1].end <= start + AFTER:
+                [name] = first
+        return _only(name, by_name)
+
+
+def _only(name: bytes | None, by_name: Mapping[str, _Named]) -> Iterable[_Named]:
+    if name is None:
+        return by_name.values()
+    text = name.decode(errors="replace")
+    return [by_name[text]] if text in by_name else []
+
+
+# Computes a table's partitions, in any order.
+PartitionSource = Callable[[Table, ClusterView, Wanted], Iterable[Partition]]
 
 
 class LocalKeyspace:

@@ -10,7 +10,7 @@ from ringlab.model.cells import Cell, Partition
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.schema.tables import Table
 from ringlab.model.types import BIGINT, BLOB, BOOLEAN, INET, INT, TEXT, UUID, MapOf, SetOf
-from ringlab.node.system_tables.declaration import ClusterView, LocalKeyspace, SystemRow, partition_of
+from ringlab.node.system_tables.declaration import ClusterView, LocalKeyspace, SystemRow, Wanted, partition_of
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 
 RELEASE_VERSION: Final = "5.0.0"  # cqlsh prints a warning for any other version.
@@ -49,7 +49,7 @@ _NODE = {
         "truncated_at": MapOf(UUID, BLOB),
     },
 )
-def _local(table: Table, view: ClusterView, _: bytes | None) -> Iterator[Partition]:
+def _local(table: Table, view: ClusterView, _: Wanted) -> Iterator[Partition]:
     partition = _local_partition(table, view.local, view.cluster_name, view.generation)
     yield _with_schema_version(partition, view, view.local)
 
@@ -85,7 +85,7 @@ def _local_partition(table: Table, local: Endpoint, cluster_name: str, generatio
     {"peer": INET, "peer_port": INT},
     {**_NODE, "native_address": INET, "native_port": INT, "preferred_ip": INET, "preferred_port": INT},
 )
-def _peers(table: Table, view: ClusterView, _: bytes | None) -> Iterator[Partition]:
+def _peers(table: Table, view: ClusterView, _: Wanted) -> Iterator[Partition]:
     for peer in view.endpoints:
         if peer.name != view.local.name:
             yield _with_schema_version(_peer_partition(table, peer), view, peer)
@@ -122,7 +122,7 @@ def _with_schema_version(partition: Partition, view: ClusterView, endpoint: Endp
 
 
 @SYSTEM.table("IndexInfo", "built column indexes", {"table_name": TEXT, "index_name": TEXT}, {"value": BLOB})
-def _index_info(table: Table, view: ClusterView, _: bytes | None) -> Iterator[Partition]:
+def _index_info(table: Table, view: ClusterView, _: Wanted) -> Iterator[Partition]:
     """Every index is listed as built, because it serves reads at once. `table_name` names a keyspace."""
     for keyspace in view.schema.user_keyspaces:
         indexes = (index for indexed in keyspace.tables.values() for index in indexed.indexes)
@@ -132,7 +132,7 @@ def _index_info(table: Table, view: ClusterView, _: bytes | None) -> Iterator[Pa
 @SYSTEM.table(
     "built_views", "built views", {"keyspace_name": TEXT, "view_name": TEXT}, {"status_replicated": BOOLEAN}
 )
-def _built_views(table: Table, view: ClusterView, _: bytes | None) -> Iterator[Partition]:
+def _built_views(table: Table, view: ClusterView, _: Wanted) -> Iterator[Partition]:
     for keyspace in view.schema.user_keyspaces:
         rows = (
             {"view_name": name, "status_replicated": build.is_announced}
@@ -148,7 +148,7 @@ def _built_views(table: Table, view: ClusterView, _: bytes | None) -> Iterator[P
     {"keyspace_name": TEXT, "view_name": TEXT, "start_token": TEXT, "end_token": TEXT},
     {"keys_built": BIGINT, "last_token": TEXT},
 )
-def _view_builds_in_progress(table: Table, view: ClusterView, _: bytes | None) -> Iterator[Partition]:
+def _view_builds_in_progress(table: Table, view: ClusterView, _: Wanted) -> Iterator[Partition]:
     """Each row is a range that is done. The first row of a view has all the keys that were built."""
     for keyspace in view.schema.user_keyspaces:
         rows = (
@@ -189,10 +189,10 @@ _ESTIMATE = {"mean_partition_size": BIGINT, "partitions_count": BIGINT}
     {"keyspace_name": TEXT, "table_name": TEXT, "range_type": TEXT, "range_start": TEXT, "range_end": TEXT},
     _ESTIMATE,
 )
-def _estimates(table: Table, view: ClusterView, key: bytes | None) -> Iterator[Partition]:
+def _estimates(table: Table, view: ClusterView, wanted: Wanted) -> Iterator[Partition]:
     """As in Cassandra, the range that reaches the end of the ring ends at the lowest token."""
     has_types = "range_type" in table.columns
-    for name in (name for name in view.schema.keyspaces if key in (None, name.encode())):
+    for name in (keyspace.name for keyspace in wanted.keyspaces(view.schema)):
         rows = (
             {
                 "table_name": each.table,

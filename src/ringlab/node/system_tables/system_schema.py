@@ -16,6 +16,7 @@ from ringlab.node.system_tables.declaration import (
     LocalKeyspace,
     PartitionSource,
     SystemRow,
+    Wanted,
     encoded_rows,
     partition_of,
 )
@@ -40,20 +41,20 @@ _OPTIONS = {
 _COLUMN = {"clustering_order": TEXT, "column_name_bytes": BLOB, "kind": TEXT, "position": INT, "type": TEXT}
 
 
-def _described_keyspaces(table: Table, view: ClusterView, key: bytes | None) -> Iterator[Keyspace]:
+def _described_keyspaces(table: Table, view: ClusterView, wanted: Wanted) -> Iterator[Keyspace]:
     """The virtual schema describes the virtual keyspaces, and `system_schema` describes the others."""
     virtual = view.schema.keyspaces[table.keyspace].virtual
-    for keyspace in view.schema.keyspaces.values():
-        if keyspace.virtual == virtual and key in (None, keyspace.name.encode()):
+    for keyspace in wanted.keyspaces(view.schema):
+        if keyspace.virtual == virtual:
             yield keyspace
 
 
-def _for_each_keyspace(describe: Callable[[Keyspace], Iterable[SystemRow]]) -> PartitionSource:
+def _for_each_keyspace(describe: Callable[[Keyspace, Wanted], Iterable[SystemRow]]) -> PartitionSource:
     """Makes a table's source from a function that gives the rows about one keyspace."""
 
-    def source(table: Table, view: ClusterView, key: bytes | None) -> Iterator[Partition]:
-        for keyspace in _described_keyspaces(table, view, key):
-            yield partition_of(table, keyspace.name, describe(keyspace))
+    def source(table: Table, view: ClusterView, wanted: Wanted) -> Iterator[Partition]:
+        for keyspace in _described_keyspaces(table, view, wanted):
+            yield partition_of(table, keyspace.name, describe(keyspace, wanted))
 
     return source
 
@@ -72,10 +73,10 @@ def _for_each_table(describe: Callable[[Table], Iterable[SystemRow]]) -> Partiti
             cached[subject] = encoded_rows(table, rows)
         return cached[subject]
 
-    def source(table: Table, view: ClusterView, key: bytes | None) -> Iterator[Partition]:
-        for keyspace in _described_keyspaces(table, view, key):
+    def source(table: Table, view: ClusterView, wanted: Wanted) -> Iterator[Partition]:
+        for keyspace in _described_keyspaces(table, view, wanted):
             # A keyspace's tables are sorted by name, so these rows are already in clustering order.
-            rows = [row for subject in keyspace.tables.values() for row in rows_about(subject, table)]
+            rows = [row for subject in wanted.among(keyspace.tables) for row in rows_about(subject, table)]
             yield Partition(keyspace.name.encode(), rows)
 
     return source
@@ -85,7 +86,7 @@ def _for_each_table(describe: Callable[[Table], Iterable[SystemRow]]) -> Partiti
     "keyspaces", "keyspace definitions", _BY_KEYSPACE, {"durable_writes": BOOLEAN, "replication": TEXT_MAP}
 )
 @_for_each_keyspace
-def _keyspaces(keyspace: Keyspace) -> Iterator[SystemRow]:
+def _keyspaces(keyspace: Keyspace, _: Wanted) -> Iterator[SystemRow]:
     replication = keyspace.replication
     replication["class"] = "org.apache.cassandra.locator." + replication["class"]
     yield {"durable_writes": keyspace.durable_writes, "replication": replication}
@@ -98,8 +99,8 @@ def _keyspaces(keyspace: Keyspace) -> Iterator[SystemRow]:
     {"field_names": _TEXT_LIST, "field_types": _TEXT_LIST},
 )
 @_for_each_keyspace
-def _types(keyspace: Keyspace) -> Iterator[SystemRow]:
-    for type in keyspace.types.values():
+def _types(keyspace: Keyspace, wanted: Wanted) -> Iterator[SystemRow]:
+    for type in wanted.among(keyspace.types):
         field_types = [field.name for field in type.parameters]
         yield {"type_name": type.type_name, "field_names": list(type.fields), "field_types": field_types}
 
@@ -129,8 +130,8 @@ def _tables(table: Table) -> Iterator[SystemRow]:
     },
 )
 @_for_each_keyspace
-def _views(keyspace: Keyspace) -> Iterator[SystemRow]:
-    for table in keyspace.tables.values():
+def _views(keyspace: Keyspace, wanted: Wanted) -> Iterator[SystemRow]:
+    for table in wanted.among(keyspace.tables):
         if view := table.view:
             yield {
                 **_option_values(table),
@@ -244,7 +245,7 @@ def _column_masks(table: Table) -> Iterator[SystemRow]:
 
 @SYSTEM_VIRTUAL_SCHEMA.table("keyspaces", "virtual keyspace definitions", _BY_KEYSPACE, {})
 @_for_each_keyspace
-def _virtual_keyspaces(_: Keyspace) -> Iterator[SystemRow]:
+def _virtual_keyspaces(*_: object) -> Iterator[SystemRow]:
     yield {}
 
 

@@ -13,7 +13,7 @@ from ringlab.model.reports.storage import TableReport
 from ringlab.model.schema.system_keyspaces import ColumnTypes
 from ringlab.model.schema.tables import Table
 from ringlab.model.types import BIGINT, BOOLEAN, DOUBLE, INET, INT, TEXT, TIMESTAMP, TIMEUUID, UUID, MapOf
-from ringlab.node.system_tables.declaration import ClusterView, LocalKeyspace, SystemRow, partition_of
+from ringlab.node.system_tables.declaration import ClusterView, LocalKeyspace, SystemRow, Wanted, partition_of
 
 SYSTEM_VIEWS: Final = LocalKeyspace("system_views", virtual=True)
 
@@ -36,7 +36,7 @@ def _view(
 
     def declare(source: _Source) -> _Source:
         @SYSTEM_VIEWS.table(name, comment, key, columns, partition_columns=partition_columns)
-        def partitions(table: Table, view: ClusterView, _: bytes | None) -> Iterator[Partition]:
+        def partitions(table: Table, view: ClusterView, _: Wanted) -> Iterator[Partition]:
             grouped = defaultdict(list)
             for partition_key, row in source(view):
                 grouped[partition_key].append(row)

@@ -1,7 +1,7 @@
 """Builds each new view from the rows that this node holds of its base."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ringlab.model.cells import Cell, Deletion, Partition, PartitionUpdate, Row
@@ -41,29 +41,32 @@ class ViewBuilder:
 
     def start(self) -> None:
         self._is_started = True
-        self._follow(self._services.schema.current)
+        schema = self._services.schema.current
+        self._forget([id for id in self._builds if id not in schema.user_tables])
+        self._begin(view for views in schema.views.values() for view in views)
 
     def on_schema_change(self, before: Schema, after: Schema) -> None:
-        for views in before.views.values():
-            for view in views:
-                if view.id not in after.user_tables and self._is_started:
-                    self._services.host.spawn(self._delete_status(view))
-        self._follow(after)
+        diff = after.diff_from(before)
+        for table in diff.dropped:
+            if table.view and self._is_started:
+                self._services.host.spawn(self._delete_status(table))
+        self._forget([table.id for table in diff.dropped if table.id in self._builds])
+        if self._is_started:
+            self._begin(table for table in diff.added if table.view)
 
-    def _follow(self, schema: Schema) -> None:
-        """Forgets the views that were dropped, and starts to build the new ones."""
-        host = self._services.host
-        if dropped := [id for id in self._builds if id not in schema.user_tables]:
-            for id in dropped:
-                del self._builds[id]
-                if task := self._tasks.pop(id, None):
-                    task.cancel()
-            host.spawn(self._save_if_possible())
-        for views in schema.views.values() if self._is_started else ():
-            for view in views:
-                build = self._builds.setdefault(view.id, ViewBuild())
-                if not build.is_announced and view.id not in self._tasks:
-                    self._tasks[view.id] = host.spawn(self._run(view.id, build))
+    def _forget(self, dropped: list[bytes]) -> None:
+        for id in dropped:
+            del self._builds[id]
+            if task := self._tasks.pop(id, None):
+                task.cancel()
+        if dropped:
+            self._services.host.spawn(self._save_if_possible())
+
+    def _begin(self, views: Iterable[Table]) -> None:
+        for view in views:
+            build = self._builds.setdefault(view.id, ViewBuild())
+            if not build.is_announced and view.id not in self._tasks:
+                self._tasks[view.id] = self._services.host.spawn(self._run(view.id, build))
 
     async def _run(self, view_id: bytes, build: ViewBuild) -> None:
         host = self._services.host

@@ -75,7 +75,7 @@ class Batchlog:
 
     def on_schema_change(self, before: Schema, after: Schema) -> None:
         """Removes a dropped table's writes at once, since a CREATE on a cut-off node can reuse its id."""
-        if dropped := before.user_tables.keys() - after.user_tables.keys():
+        if dropped := {table.id for table in after.diff_from(before).dropped}:
             for batch in list(self._batches.values()):
                 batch.mutations[:] = [
                     each for each in batch.mutations if decode_head(each).table_id not in dropped

@@ -13,11 +13,10 @@ from ringlab.model.cells import EXPIRING, Cell, Partition, PartitionUpdate, Row
 from ringlab.model.codec import encode
 from ringlab.model.read_command import ReadCommand
 from ringlab.model.schema.table_options import TableOptions
-from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema, Table
+from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import BLOB
 from ringlab.node.replica import store_all
 from ringlab.node.services import Services
-from ringlab.ring.replication import SimpleStrategy
 from ringlab.rpc.internode_pb2 import Proposal
 from ringlab.storage.errors import UnknownTable
 from ringlab.storage.store import HIDDEN_KEYSPACE
@@ -42,13 +41,6 @@ class PaxosState(Struct, frozen=True):
 
 def paxos_table_for(table: Table) -> Table:
     return Table(HIDDEN_KEYSPACE, table.id.hex(), _paxos_id(table.id), _COLUMNS, _OPTIONS)
-
-
-def with_paxos_tables(schema: Schema) -> Schema:
-    """Returns the schema that the storage engine uses, which has a Paxos table for each user table."""
-    tables = {table.name: table for table in map(paxos_table_for, schema.user_tables.values())}
-    hidden = Keyspace(HIDDEN_KEYSPACE, SimpleStrategy(1), tables)
-    return Schema({**schema.keyspaces, HIDDEN_KEYSPACE: hidden})
 
 
 def load(services: Services, proposal: Proposal) -> PaxosState:

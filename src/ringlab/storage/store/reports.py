@@ -31,7 +31,7 @@ class StoreReports:
 
     def load(self) -> int:
         """The bytes in all SSTables."""
-        return sum(sstable.size for table in self._tables.values() for sstable in table.sstables)
+        return self.totals.load
 
     def pending_flushes(self) -> int:
         return sum(len(table.memtables) - 1 for table in self._tables.values())

@@ -26,7 +26,7 @@ from ringlab.storage.scan import PinnedSSTables, ScanBatch, scan
 from ringlab.storage.scheduler import FlushAndCompactScheduler
 from ringlab.storage.sstable import SSTable
 from ringlab.storage.store.reports import StoreReports
-from ringlab.storage.store.tables import HIDDEN_KEYSPACE, Tables
+from ringlab.storage.store.tables import HIDDEN_KEYSPACE, Companion, Tables
 from ringlab.storage.store.upkeep import TableUpkeep
 from ringlab.storage.store.writes import ViewSender, Write, Writes
 from ringlab.storage.table import Abandoned, TableStore
@@ -38,11 +38,18 @@ _COUNTER_ID_SIZE = 16
 class Store:
     """All the tables of one node, and their commit log. Call `open` before anything else."""
 
-    def __init__(self, host: Host, settings: Settings, place: PlaceInRing | None = None) -> None:
+    def __init__(
+        self,
+        host: Host,
+        settings: Settings,
+        place: PlaceInRing | None = None,
+        companion: Companion | None = None,
+    ) -> None:
         self._host = host
+        self._schema = Schema({})
         self._settings = settings
         self.failures = failures = FailurePolicies(host, settings)
-        self._tables = tables = Tables(host, settings, failures, place or PlaceInRing())
+        self._tables = tables = Tables(host, settings, failures, place or PlaceInRing(), companion)
         self.repairs = RepairSessionsFile(host.disk)
         self.view_builds = ViewBuilds(host.disk)
         self.snapshots = Snapshots(host, tables.report)
@@ -74,7 +81,8 @@ class Store:
         for name in self._host.disk.names():
             if match := TABLE_FILE.fullmatch(name):
                 files[bytes.fromhex(match[1])].append(name)
-        self._tables.add_and_alter(schema, files)
+        self._tables.add_and_alter(schema, schema.diff_from(self._schema), files)
+        self._schema = schema
         first_free = max((table.manifest.replay_from for table in self._tables.values()), default=0)
         for segment, record in self._log.replay(first_free, self._tables.report):
             self._writes.replay(record, segment)
@@ -99,10 +107,13 @@ class Store:
 
     def set_schema(self, schema: Schema) -> None:
         """Adds, alters and drops tables to match the schema."""
-        self._tables.add_and_alter(schema, {})
-        for table_id in [table_id for table_id in self._tables if table_id not in schema.replicated_tables]:
-            self._writes.log_drop(table_id)
-            table = self._tables.pop(table_id)
+        before, self._schema = self._schema, schema
+        diff, freed = schema.diff_from(before), 0
+        concerned = self._tables.add_and_alter(schema, diff, {})
+        for dropped in [*diff.dropped, *self._tables.companions(diff.dropped, before)]:
+            self._writes.log_drop(dropped.id)
+            table = self._tables.pop(dropped.id)
+            freed += table.heap_bytes
             if tag := self._automatic_tag("dropped", table, self._host.clock.now_us()):
                 try:
                     self.snapshots.take(tag, table, table.memtables)
@@ -112,7 +123,7 @@ class Store:
                 table.drop()
             except OSError as error:
                 self._host.log.error("A dropped table's files stay until the next start: %s", error)
-        self._scheduler.review()
+        self._scheduler.review_only(concerned, freed)
 
     async def close(self) -> None:
         """Puts every accepted write on disk."""
