@@ -95,6 +95,7 @@ bench: $(READY)
 	$(BIN)/python -m bench.seeds
 	$(BIN)/python -m bench.processes
 	$(BIN)/python -m bench.growth
+	$(BIN)/python -m bench.scaling
 	$(BIN)/python -m bench.staleness
 	$(BIN)/python -m bench.placement
 	$(BIN)/python -m bench.vectors
