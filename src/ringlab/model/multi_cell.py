@@ -10,11 +10,12 @@ A cell's *path* says which element it is, and paths sort as the elements do.
 | user-defined | the field's index, in two bytes | the field |
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
 from typing import NamedTuple
 from zlib import crc32
 
-from ringlab.model.cells import COUNTER, Cell, Elements, Row
+from ringlab.model.cells import COUNTER, LIVE, Cell, Elements, Row
 from ringlab.model.counters import total
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import CqlType, ListOf, MapOf, SetOf, UserType
@@ -33,9 +34,19 @@ def path_of(type: CqlType, key: bytes) -> bytes:
     """Returns the path for a set's element, a map's key, or a field's index."""
     if isinstance(type, UserType):
         return key
-    assert isinstance(type, SetOf | MapOf)
-    key_type = type.key if isinstance(type, MapOf) else type.element
-    return key_type.sort_key(key) + key + len(key).to_bytes(4)
+    return _paths_of(type, (key,))[0]
+
+
+def _paths_of(type: CqlType, keys: Iterable[bytes]) -> list[bytes]:
+    """Returns the paths for a set's elements, or for a map's keys."""
+    sort_key = type.parameters[0].sort_key
+    return [sort_key(key) + key + len(key).to_bytes(4) for key in keys]
+
+
+def _keys_at(paths: Iterable[bytes]) -> list[bytes]:
+    """Reverses `_paths_of`."""
+    number_of = int.from_bytes
+    return [path[-4 - number_of(path[-4:]) : -4] for path in paths]
 
 
 def list_path(micros: int, sequence: int, coordinator: str) -> bytes:
@@ -47,10 +58,11 @@ def list_path(micros: int, sequence: int, coordinator: str) -> bytes:
     return when + crc32(coordinator.encode()).to_bytes(4) + bytes(4)
 
 
-def key_at(type: CqlType, path: bytes) -> bytes | None:
+def keys_at(type: CqlType, paths: list[bytes]) -> Sequence[bytes | None]:
+    """Returns the key of each element, as a `CollectionItem` has it."""
     if isinstance(type, ListOf):
-        return None
-    return path if isinstance(type, UserType) else path[-4 - int.from_bytes(path[-4:]) : -4]
+        return [None] * len(paths)
+    return paths if isinstance(type, UserType) else _keys_at(paths)
 
 
 def element_at(path: bytes) -> bytes:
@@ -71,23 +83,31 @@ def pairs_of(type: CqlType, value: bytes) -> list[tuple[bytes | None, bytes]]:
 
 def cells_of(type: CqlType, value: bytes, paths: Iterable[bytes] | None = None) -> list[tuple[bytes, bytes]]:
     """Returns each element's path and cell value. A list takes its paths from `paths`."""
-    pairs = pairs_of(type, value)
-    if isinstance(type, ListOf):
-        assert paths is not None
-        return [(path, element) for (_, element), path in zip(pairs, paths, strict=False)]
-    is_set = isinstance(type, SetOf)
-    return [(path_of(type, key or b""), b"" if is_set else element) for key, element in pairs]
+    if isinstance(type, UserType):
+        return [(index or b"", field) for index, field in pairs_of(type, value)]
+    assert isinstance(type, ListOf | SetOf | MapOf)
+    parts = type.unpack(value) if value else []
+    if isinstance(type, MapOf):
+        return list(zip(_paths_of(type, parts[::2]), parts[1::2], strict=True))
+    if isinstance(type, SetOf):
+        return list(zip(_paths_of(type, parts), repeat(b"")))
+    assert paths is not None
+    return [(path, element) for element, path in zip(parts, paths, strict=False)]
 
 
-def item_of(type: CqlType, path: bytes, cell: Cell) -> CollectionItem:
-    key = key_at(type, path)
-    return CollectionItem(path, key, (key or b"") if isinstance(type, SetOf) else cell.value, cell)
+def items_at(type: CqlType, cells: dict[bytes, Cell], paths: list[bytes]) -> list[CollectionItem]:
+    keys, held = keys_at(type, paths), [cells[path] for path in paths]
+    values = [key or b"" for key in keys] if isinstance(type, SetOf) else [cell.value for cell in held]
+    return list(map(CollectionItem, paths, keys, values, held))
 
 
 def live_items(type: CqlType, elements: Elements | None, now: int) -> list[CollectionItem]:
     """Returns the elements that are neither deleted nor expired, in order."""
-    cells = sorted(elements.cells.items()) if elements else ()
-    return [item_of(type, path, cell) for path, cell in cells if cell.is_live(now)]
+    return items_at(type, elements.cells, _live_paths(elements, now)) if elements else []
+
+
+def _live_paths(elements: Elements, now: int) -> list[bytes]:
+    return sorted([path for path, cell in elements.cells.items() if cell.kind == LIVE or cell.is_live(now)])
 
 
 def value_of(column: ColumnMetadata, row: Row, now: int) -> bytes | None:
@@ -98,13 +118,16 @@ def value_of(column: ColumnMetadata, row: Row, now: int) -> bytes | None:
             return total(cell.value).to_bytes(8, signed=True)
         return cell.value if cell.is_live(now) else None
     elements = row.collections.get(column.cell_name)
-    if elements is None or not (items := live_items(column.type, elements, now)):
+    if elements is None or not (paths := _live_paths(elements, now)):
         return None
-    type = column.type
-    if isinstance(type, UserType):
-        fields = {int.from_bytes(item.path): item.value for item in items}
-        return type.pack([fields.get(index) for index in range(len(type.fields))])
+    type, cells = column.type, elements.cells
+    if isinstance(type, SetOf):
+        return type.pack(_keys_at(paths))
+    values = [cells[path].value for path in paths]
     if isinstance(type, MapOf):
-        return type.pack([part for item in items for part in (item.key or b"", item.value)])
-    assert isinstance(type, ListOf | SetOf)
-    return type.pack([item.value for item in items])
+        return type.pack([*chain.from_iterable(zip(_keys_at(paths), values, strict=True))])
+    if isinstance(type, UserType):
+        fields = dict(zip(map(int.from_bytes, paths), values, strict=True))
+        return type.pack([fields.get(index) for index in range(len(type.fields))])
+    assert isinstance(type, ListOf)
+    return type.pack(values)

@@ -34,6 +34,7 @@ from ringlab.model.multi_cell import element_at
 from ringlab.model.schema.tables import Table
 
 _POSITION = attrgetter("position")
+_KIND = attrgetter("kind")
 _START = attrgetter("start")
 _END = attrgetter("end")
 
@@ -361,6 +362,8 @@ def _purge_row(row: Row, now: int, gc_before: int, below: int) -> Row | None:
 
 
 def _purge_cells(cells: dict[AnyStr, Cell], now: int, gc_before: int, below: int) -> dict[AnyStr, Cell]:
+    if not any(map(_KIND, cells.values())):  # They are all LIVE, which is zero.
+        return cells
     kept = {}
     for name, cell in cells.items():
         if cell.is_live(now):

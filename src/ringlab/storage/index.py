@@ -16,7 +16,7 @@ from operator import itemgetter
 from mmh3 import mmh3_x64_128_digest
 
 from ringlab.model.cells import AFTER, TOMBSTONE, Cell, Partition, Row, Slice
-from ringlab.model.multi_cell import item_of, pairs_of
+from ringlab.model.multi_cell import items_at, pairs_of
 from ringlab.model.read_command import (
     COMPARISONS,
     Filter,
@@ -154,11 +154,8 @@ class Indexer:
         column, of_element = self._column, self._of_element
         if column.kind in ("regular", "static"):
             if of_element and (elements := row.collections.get(column.cell_name)):
-                items = (
-                    item_of(column.type, *each)
-                    for each in elements.cells.items()
-                    if self._is_indexed(each[1])
-                )
+                indexed = [path for path, cell in elements.cells.items() if self._is_indexed(cell)]
+                items = items_at(column.type, elements.cells, indexed)
                 return dict.fromkeys(of_element((item.key, item.value)) for item in items)
             cell = row.cells.get(column.cell_name)
             if cell is None or not self._is_indexed(cell):

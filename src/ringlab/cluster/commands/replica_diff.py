@@ -9,7 +9,7 @@ from itertools import pairwise
 from ringlab.model.cells import AFTER, COUNTER, EXPIRING, TOMBSTONE, Cell, Deletion, Elements, Partition, Row
 from ringlab.model.counters import shards_of, total
 from ringlab.model.literals import show
-from ringlab.model.multi_cell import element_at, key_at
+from ringlab.model.multi_cell import element_at, keys_at
 from ringlab.model.reconcile import covering, merge, merge_cells, newer
 from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import BLOB, CqlType, ListOf, MapOf, SetOf, UserType
@@ -171,7 +171,7 @@ def _collection(
     }
     paths = {element_at(path): path for elements in held.values() for path in elements.cells}
     for number, element in enumerate(sorted(paths), 1):
-        which, shown = _element(column.type, key_at(column.type, paths[element]) or b"", number)
+        which, shown = _element(column.type, keys_at(column.type, [paths[element]])[0] or b"", number)
         versions = {node: each.get(element) for node, each in cells.items()}
         yield from _item(label, name + which, versions, now, above, shown)
 

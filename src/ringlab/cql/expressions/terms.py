@@ -195,14 +195,16 @@ class Scope:
             self._routing[receiver.position] = index
         # Cassandra wraps a descending column's type, misses that it is a collection, and so does not sort it.
         as_sent = isinstance(receiver, ColumnMetadata) and receiver.descending
-        validate, normalise = type.validate, None if as_sent or not type.parameters else type.normalise
+        validate, accept = type.validate, None if as_sent or not type.parameters else type.accept
 
         def bound(binding: Binding) -> Value:
             value = binding.values[index]
             if value is None or value is UNSET:
                 return value
+            if accept:
+                return accept(value)
             validate(value)
-            return normalise(value) if normalise else value
+            return value
 
         return bound
 

@@ -186,8 +186,7 @@ def _write_elements(writer: RowWriter, column: ColumnMetadata, value: Value, *, 
     paths = None
     if isinstance(column.type, ListOf):
         paths = writer.paths_at_start() if at_start else writer.paths_at_end()
-    for path, element in cells_of(column.type, value, paths):
-        writer.set_element(column.cell_name, path, element)
+    writer.set_elements(column.cell_name, cells_of(column.type, value, paths))
 
 
 def _add(column: ColumnMetadata, term: Term, *, at_start: bool) -> Operation:

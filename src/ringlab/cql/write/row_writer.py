@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Final, TypeVar
 
+from msgspec.structs import astuple
+
 from ringlab.cql.plans import Binding
 from ringlab.model.cells import INCREMENT, Cell, Deletion, Elements, Row
 from ringlab.model.multi_cell import list_path
@@ -36,6 +38,18 @@ class RowWriter:
 
     def set_element(self, name: str, path: bytes, value: bytes | None) -> None:
         self._keep_winner(self._elements.setdefault(name, {}), path, value)
+
+    def set_elements(self, name: str, elements: list[tuple[bytes, bytes]]) -> None:
+        """Sets many elements, given the path and the value of each."""
+        timestamp, kind, dies_at, written_at, _ = astuple(
+            Cell.written(b"", self._timestamp, self.binding.now, self._ttl)
+        )
+        cells = {path: Cell(timestamp, kind, dies_at, written_at, value) for path, value in elements}
+        if self._elements.get(name) or len(cells) < len(elements):  # Some writes may meet in one cell.
+            for path, value in elements:
+                self.set_element(name, path, value)
+        elif cells:
+            self._elements[name] = cells
 
     def increment(self, name: str, delta: int) -> None:
         if name in self._cells:

@@ -8,7 +8,7 @@ from typing import Final
 
 from ringlab.model.cells import EXPIRING, INCREMENT, Cell, Partition, Row
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.multi_cell import key_at
+from ringlab.model.multi_cell import keys_at
 from ringlab.model.schema.tables import Table
 
 # IN and batches repeat values, so a short request could otherwise write any amount.
@@ -61,7 +61,7 @@ def _row_size(table: Table, row: Row) -> int:
         size += _EXPIRY
     for name, elements in row.collections.items():
         size += _DELETION + sum(map(_cell_size, elements.cells.values()))
-        keys = (key_at(table.columns_by_cell_name[name].type, path) for path in elements.cells)
+        keys = keys_at(table.columns_by_cell_name[name].type, [*elements.cells])
         size += sum(_LIST_PATH if key is None else len(key) for key in keys)
     return size
 

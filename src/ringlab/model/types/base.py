@@ -59,6 +59,11 @@ class CqlType(ABC):
         """
         return data
 
+    def accept(self, data: bytes) -> bytes:
+        """Validates a client's value, and returns it normalised."""
+        self.validate(data)
+        return self.normalise(data)
+
     @abstractmethod
     def encode(self, value: object) -> bytes:
         """Returns the wire bytes of a Python value."""

@@ -1,6 +1,8 @@
 """Lists, sets and maps. Their values here are whole, as they cross the wire, whether frozen or not."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain
 from typing import Final, cast
 
 from ringlab.model.errors import InvalidRequest, Unsupported
@@ -31,6 +33,10 @@ def _hashable(value: object) -> object:
     return value
 
 
+def _each_normalised(type: CqlType, values: list[bytes]) -> Iterable[bytes]:
+    return map(type.normalise, values) if type.parameters else values
+
+
 class Collection(Composite):
     """A list, a set or a map. A value is the number of its entries, followed by their elements."""
 
@@ -59,6 +65,18 @@ class Collection(Composite):
             raise InvalidRequest(f"Unexpected extraneous bytes after {self.kind} value")
         return cast(list[bytes], elements)
 
+    def normalise(self, data: bytes) -> bytes:
+        self._check_count(data)
+        return self._normalised(self.unpack(data))
+
+    def accept(self, data: bytes) -> bytes:
+        self._validate_elements(elements := self.unpack(data))
+        self._check_count(data)
+        return self._normalised(elements)
+
+    @abstractmethod
+    def _normalised(self, elements: list[bytes]) -> bytes: ...
+
     def _check_count(self, data: bytes) -> None:
         """Refuses a negative count. As in Cassandra, one within a tuple is not checked, and reads as zero."""
         if data[0] & 0x80:
@@ -77,9 +95,8 @@ class ListOf(Collection, Listed):
     def frozen(self) -> "ListOf":
         return ListOf(self.element.frozen(), frozen=True)
 
-    def normalise(self, data: bytes) -> bytes:
-        self._check_count(data)
-        return self.pack([self.element.normalise(element) for element in self.unpack(data)])
+    def _normalised(self, elements: list[bytes]) -> bytes:
+        return self.pack([*_each_normalised(self.element, elements)])
 
     def from_json(self, parsed: object) -> bytes:
         if not isinstance(parsed := structured(parsed), list):
@@ -97,12 +114,10 @@ class InValues(ListOf):
             raise self._cannot_hold(value)
         return self.pack([None if element is None else self.element.encode(element) for element in value])
 
-    def normalise(self, data: bytes) -> bytes:
+    def _normalised(self, elements: Sequence[bytes | None]) -> bytes:
         """An empty number, time or identifier becomes a null, as in Cassandra. Drivers send null that way."""
-        self._check_count(data)
         type = self.element
         empty = None if isinstance(type, Scalar) and type.decode(b"") is None else b""
-        elements: Sequence[bytes | None] = self.unpack(data)
         return self.pack([None if each is None else type.normalise(each) or empty for each in elements])
 
 
@@ -120,14 +135,12 @@ class SetOf(Collection):
 
     def of(self, elements: Iterable[bytes]) -> bytes:
         """Returns the set of these elements, sorted. Of two equal elements the first stays."""
-        distinct: dict[bytes, bytes] = {}
-        for element in elements:
-            distinct.setdefault(self.element.sort_key(element), element)
-        return self.pack([distinct[key] for key in sorted(distinct)])
+        sort_key = self.element.sort_key
+        distinct = dict(reversed([(sort_key(element), element) for element in elements]))
+        return self.pack([distinct[order] for order in sorted(distinct)])
 
-    def normalise(self, data: bytes) -> bytes:
-        self._check_count(data)
-        return self.of(map(self.element.normalise, self.unpack(data)))
+    def _normalised(self, elements: list[bytes]) -> bytes:
+        return self.of(_each_normalised(self.element, elements))
 
     def encode(self, value: object) -> bytes:
         if not isinstance(value, Set | list | tuple):
@@ -162,19 +175,19 @@ class MapOf(Collection):
 
         Of two equal keys the first stays, with the later value.
         """
-        distinct: dict[bytes, list[bytes]] = {}
-        for key, value in entries:
-            distinct.setdefault(self.key.sort_key(key), [key, value])[1] = value
-        return self.pack([data for key in sorted(distinct) for data in distinct[key]])
+        sort_key, distinct = self.key.sort_key, dict[bytes, tuple[bytes, bytes]]()
+        for entry in entries:
+            order = sort_key(entry[0])
+            distinct[order] = (distinct[order][0], entry[1]) if order in distinct else entry
+        return self.pack([*chain.from_iterable(map(distinct.__getitem__, sorted(distinct)))])
 
     def entries(self, data: bytes) -> list[tuple[bytes, bytes]]:
         items = self.unpack(data)
         return list(zip(items[::2], items[1::2], strict=True))
 
-    def normalise(self, data: bytes) -> bytes:
-        self._check_count(data)
-        entries = self.entries(data)
-        return self.of((self.key.normalise(key), self.value.normalise(value)) for key, value in entries)
+    def _normalised(self, elements: list[bytes]) -> bytes:
+        keys, values = _each_normalised(self.key, elements[::2]), _each_normalised(self.value, elements[1::2])
+        return self.of(zip(keys, values, strict=True))
 
     def encode(self, value: object) -> bytes:
         if not isinstance(value, Mapping):

@@ -1,5 +1,6 @@
 """What types made of other types have in common. A value is its elements, packed one after another."""
 
+import struct
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle
@@ -9,6 +10,7 @@ from ringlab.model.types.base import EMPTY, MARSHAL, PRESENT, CqlType, terminate
 from ringlab.model.types.strings import BLOB
 
 _NULL = b"\xff\xff\xff\xff"
+_size_at = struct.Struct(">i").unpack_from
 
 # What precedes each element in a sort key, and what ends it: a shorter value sorts first.
 _END, _NULL_ELEMENT, _ELEMENT = b"\x00", b"\x01", b"\x02"
@@ -21,12 +23,18 @@ def join(elements: Iterable[bytes | None]) -> bytes:
 
 def split(data: bytes, offset: int = 0) -> Iterator[bytes | None]:
     """Reverses `join`. Raises EOFError on reaching an element that is cut short."""
-    while offset < len(data):
-        size = int.from_bytes(data[offset : offset + 4], signed=True)
-        start, offset = offset + 4, offset + 4 + max(size, 0)
-        if offset > len(data):
+    end = len(data)
+    while offset < end:
+        if (start := offset + 4) > end:
             raise EOFError
-        yield None if size < 0 else data[start:offset]
+        offset = start + _size_at(data, offset)[0]
+        if offset < start:
+            offset = start
+            yield None
+        elif offset <= end:
+            yield data[start:offset]
+        else:
+            raise EOFError
 
 
 class Composite(CqlType):
@@ -69,9 +77,12 @@ class Composite(CqlType):
         return zip(cycle(self.parameters), self.unpack(data))
 
     def validate(self, data: bytes) -> None:
-        for type, element in self.typed(data):
+        self._validate_elements(self.unpack(data))
+
+    def _validate_elements(self, elements: Sequence[bytes | None]) -> None:
+        for validate, element in zip(cycle([type.validate for type in self.parameters]), elements):
             if element is not None:
-                type.validate(element)
+                validate(element)
 
     def parse(self, text: str) -> bytes:
         """Reads hexadecimal, which is how a composite value is written inside a tuple's constant."""
