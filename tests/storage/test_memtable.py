@@ -6,10 +6,11 @@ from msgspec.structs import replace
 from ringlab.model.cells import ALL_ROWS, COUNTER, TOMBSTONE, Cell, Partition
 from ringlab.model.codec import encode
 from ringlab.model.reconcile import merge
+from ringlab.storage import memtable as memtable_module
 from ringlab.storage.memtable import Memtable, fast_path_overwrites
 from ringlab.storage.merge import END_OF_RING, decorate_key, merged_chunks
 from tests.support.metrics import calls_made
-from tests.support.storage import TABLE, delete, insert, key, put, row, set_static
+from tests.support.storage import TABLE, Rig, delete, insert, key, put, row, set_static
 
 
 def random_version(random):
@@ -20,9 +21,9 @@ def random_version(random):
             Partition(key(1), [row(c, {random.choice("vw"): Cell.written(b"1234", at, 0)})]),
             delete(1, random.choice([None, c]), at, random.choice([None, c + 1])),
             set_static(1, 0, at),
-            put(1, c, {0: 0}, at),
+            put(1, c, {random.randrange(2): 0}, at, replacing=random.random() < 0.7),
         ]
-        return random.choices(parts, [8, 3, 2, 1, 1])[0]
+        return random.choices(parts, [8, 3, 2, 1, 4])[0]
 
     return merge([part() for _ in range(random.choice([1, 1, 2]))])
 
@@ -32,6 +33,7 @@ def test_an_update_is_kept_as_it_came_only_if_merging_would_give_the_same():
     pairs = [(random_version(random), random_version(random)) for _ in range(4000)]
     shortcuts = [(update, held) for update, held in pairs if fast_path_overwrites(update, held)]
     assert len(shortcuts) > 100
+    assert sum(bool(held.rows[0].collections) for _, held in shortcuts) > 10
     assert all(merge((held, update)) == update for update, held in shortcuts)
 
 
@@ -108,3 +110,13 @@ def test_writes_that_wait_do_not_pile_up_in_the_heap():
     whole = memtable.heap_bytes
     write_all(memtable, [put(1, 0, {0: n}, n) for n in range(1000)])
     assert whole < memtable.heap_bytes < 3 * whole
+
+
+def test_a_scan_for_repair_reads_the_static_row_once_however_often_it_resumes(monkeypatch):
+    rig, reads, static = Rig(), [], memtable_module._WidePartition.static
+    rig.write(put_static({0: 0}, 1), *(insert(1, c, w=bytes(2000)) for c in range(150)))
+    counted = property(lambda partition: reads.append(partition) or static.fget(partition))
+    monkeypatch.setattr(memtable_module._WidePartition, "static", counted)
+    chunks = [chunk for _, chunk in rig.scan()]
+    assert [bool(chunk.static) for chunk in chunks] == [True, False, False, False, False]
+    assert len(reads) == 1

@@ -118,9 +118,14 @@ def merge_versions_of_row(versions: Sequence[Row]) -> Row:
     return merge_rows(merge_versions_of_row(versions[:half]), merge_versions_of_row(versions[half:]))
 
 
+def replaces(new: Elements, old: Elements) -> bool:
+    """Whether the deletion in one version of a collection leaves nothing of another."""
+    return new.deletion is not None and _after(new.deletion, old) is None
+
+
 def merge_elements(one: Elements, other: Elements) -> Elements:
-    if other.deletion and not _after(other.deletion, one):
-        return other  # It replaces the whole collection.
+    if replaces(other, one):
+        return other
     deletion = newer(one.deletion, other.deletion)
     winners: dict[bytes, tuple[Cell, bytes]] = {}
     for version in one, other:

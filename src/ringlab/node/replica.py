@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import partial
 
 import mmh3
@@ -115,17 +114,33 @@ def _require_no_cells(result: ReadResult, cell_names: Sequence[str]) -> None:
 async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
     """Applies several updates, which share one sync of the commit log. Raises STORAGE_ERRORS."""
     services.metrics.replica_writes += len(mutations)
-    outcomes: asyncio.Queue[Exception | None] = asyncio.Queue()
-    capacity = services.host.capacity
-    with capacity.timing() if capacity else nullcontext() as job:
-        for mutation in mutations:
-            services.store.write(mutation, outcomes.put_nowait)
-    errors = [await outcomes.get() for _ in mutations]
-    if job and (left_s := services.host.clock.time_until(job.done_at)):
-        await services.host.sleep(left_s)
-    for error in errors:
-        if error:
-            raise error
+    if capacity := services.host.capacity:
+        with capacity.timing() as job:
+            stored = start_storing(services, mutations)
+        error = await stored
+        if left_s := services.host.clock.time_until(job.done_at):
+            await services.host.sleep(left_s)
+    else:
+        error = await start_storing(services, mutations)
+    if error:
+        raise error
+
+
+def start_storing(services: Services, mutations: Sequence[bytes]) -> asyncio.Future[Exception | None]:
+    """Gives the updates to the store. The future ends when all have, with the first error or with None."""
+    stored: asyncio.Future[Exception | None] = services.host.loop.create_future()
+    outcomes: list[Exception | None] = []
+
+    def done(outcome: Exception | None) -> None:
+        outcomes.append(outcome)
+        if len(outcomes) == len(mutations) and not stored.cancelled():
+            stored.set_result(next(filter(None, outcomes), None))
+
+    for mutation in mutations:
+        services.store.write(mutation, done)
+    if not mutations:
+        stored.set_result(None)
+    return stored
 
 
 def serve_read(services: Services, command: ReadCommand, trace: int, keep_encoded: bool = False) -> LocalRead:

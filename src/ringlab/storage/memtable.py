@@ -31,6 +31,7 @@ from ringlab.model.reconcile import (
     merge_versions_of_row,
     newer,
     overlapping,
+    replaces,
     shadow,
 )
 from ringlab.model.schema.tables import Table
@@ -153,7 +154,7 @@ def fast_path_overwrites(update: Partition, held: Partition) -> bool:
     if len(held.rows) != 1 or len(update.rows) != 1 or held.deletion or held.range_tombstones or held.static:
         return False
     new, old = update.rows[0], held.rows[0]
-    if new.position != old.position or new.clustering != old.clustering or old.deletion or old.collections:
+    if new.position != old.position or new.clustering != old.clustering or old.deletion:
         return False
     if update.deletion or update.range_tombstones or new.deletion:
         return False
@@ -161,6 +162,11 @@ def fast_path_overwrites(update: Partition, held: Partition) -> bool:
         written = new.cells.get(name)
         if written is None or written.timestamp <= cell.timestamp or COUNTER in (written.kind, cell.kind):
             return False
+    if old.collections and not all(
+        name in new.collections and replaces(new.collections[name], elements)
+        for name, elements in old.collections.items()
+    ):
+        return False
     return old.liveness is None or (new.liveness is not None and new.liveness > old.liveness)
 
 

@@ -131,19 +131,23 @@ def merged_chunks(versions: Sequence[PartitionVersion], slices: Sequence[Slice])
 
 
 def stored_chunks(
-    versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool = False
+    versions: Sequence[PartitionVersion],
+    slices: Sequence[Slice],
+    backwards: bool = False,
+    needs_static: bool = True,
 ) -> Iterable[StoredChunk]:
     """Returns a partition's merged chunks, as `_merge_versions` does, but tries a fast path first.
 
     A small partition with one version needs no merge. If the slices cover all of it, it is not even decoded.
+    Without `needs_static`, the static row of a wide partition is not read.
     """
     if len(versions) == 1 and isinstance(versions[0], bytes):
         return (versions[0] if slices == _WHOLE else clip(decoded(versions[0]), slices),)
-    return _merge_versions(versions, slices, backwards)
+    return _merge_versions(versions, slices, backwards, needs_static)
 
 
 def _merge_versions(
-    versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool
+    versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool, needs_static: bool
 ) -> Iterable[StoredChunk]:
     """Returns the merged chunks within the slices, in the direction of the read.
 
@@ -157,7 +161,7 @@ def _merge_versions(
             small.append(decoded(version))
         else:
             wide.append(version)
-            if static := version.static:
+            if needs_static and (static := version.static):
                 statics.append(static)
     if not wide:
         return (clip(merge(small), slices),)

@@ -81,7 +81,7 @@ def _batch(
     batch_bytes = 0
     for decorated_key, versions in versions_between(sources, start, end):
         bounds = Slice(position, AFTER) if decorated_key == start else ALL_ROWS
-        chunks, live_bytes = stored_chunks(versions, (bounds,)), 0
+        chunks, live_bytes = stored_chunks(versions, (bounds,), needs_static=not bounds.start), 0
         if isinstance(chunks, tuple) and not dropped:
             whole, live_bytes = decode_and_measure(chunks[0], now, keep_encoded=False)
             chunks = (whole,)

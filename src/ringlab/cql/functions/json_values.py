@@ -35,13 +35,14 @@ def _make_from_json(name: str, _: Types, site: CallSite) -> Function:
 
 def parse_json(text: str) -> object:
     """Parses the first value in the text, because Cassandra reads no further. Raises ValueError."""
-    decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=_refuse_constant)
     try:
-        parsed, _ = decoder.raw_decode(text.lstrip(" \t\r\n"))
+        parsed, _ = _DECODER.raw_decode(text.lstrip(" \t\r\n"))
     except (ValueError, ArithmeticError) as error:
         raise ValueError(f"{_PARSE_ERROR}: {error}") from None
     except RecursionError:
         raise _too_deep() from None
+    if text.count("{") + text.count("[") < MAX_DEPTH:
+        return parsed
     level = [parsed]
     for _ in range(MAX_DEPTH):
         nested = [
@@ -56,6 +57,9 @@ def parse_json(text: str) -> object:
 
 def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"Non-standard token '{name}'")
+
+
+_DECODER: Final = json.JSONDecoder(parse_float=Decimal, parse_constant=_refuse_constant)
 
 
 def _too_deep() -> Unsupported:

@@ -45,9 +45,9 @@ def collect(written: Iterable[tuple[Table, Partition]]) -> list[tuple[Table, Par
 
 
 def partition_size(table: Table, partition: Partition) -> int:
-    size = _PARTITION + sum(_row_size(table, row) for row in partition.all_rows())
-    if not partition.static:
-        size += _ROW
+    size = _PARTITION + (_row_size(table, partition.static) if partition.static else _ROW)
+    for row in partition.rows:
+        size += _row_size(table, row)
     if partition.range_tombstones:
         size += 4
     for each in partition.range_tombstones:
@@ -56,15 +56,18 @@ def partition_size(table: Table, partition: Partition) -> int:
 
 
 def _row_size(table: Table, row: Row) -> int:
-    size = _ROW + sum(map(len, row.clustering)) + sum(map(_cell_size, row.cells.values()))
+    size = _ROW + sum(map(len, row.clustering)) + _size_of_cells(row.cells.values())
     if row.liveness and row.liveness.kind == EXPIRING:
         size += _EXPIRY
     for name, elements in row.collections.items():
-        size += _DELETION + sum(map(_cell_size, elements.cells.values()))
+        size += _DELETION + _size_of_cells(elements.cells.values())
         keys = keys_at(table.columns_by_cell_name[name].type, [*elements.cells])
         size += sum(_LIST_PATH if key is None else len(key) for key in keys)
     return size
 
 
-def _cell_size(cell: Cell) -> int:
-    return _CELL + (_COUNTER_SHARD if cell.kind == INCREMENT else len(cell.value))
+def _size_of_cells(cells: Iterable[Cell]) -> int:
+    size = 0
+    for cell in cells:
+        size += _CELL + (_COUNTER_SHARD if cell.kind == INCREMENT else len(cell.value))
+    return size

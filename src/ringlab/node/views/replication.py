@@ -13,7 +13,7 @@ from ringlab.model.schema.tables import Table
 from ringlab.model.topology.membership import Status
 from ringlab.node.hints.service import Hints
 from ringlab.node.membership.token_metadata import ReplicaNames
-from ringlab.node.replica import STORAGE_ERRORS
+from ringlab.node.replica import STORAGE_ERRORS, start_storing
 from ringlab.node.routing.replica_plans import ReplicaPlan
 from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services
@@ -30,7 +30,7 @@ _REPLAYED_IN_A_BATCH = 1_000
 
 
 class _Routed(NamedTuple):
-    local: list[Mutation]
+    stored: list[asyncio.Future[Exception | None]]  # One for each mutation that this node keeps itself.
     remote: list[tuple[Mutation, ReplicaPlan]]
     unpaired: list[Mutation]  # The batchlog will send these to every replica of the view.
 
@@ -61,18 +61,16 @@ class ViewReplication:
             mutations = mutations_of(self._services, updates)
         except InvalidRequest as error:
             raise StorageError(f"a view cannot be updated: {error.message}") from None
-        routed, stored = _Routed([], [], []), asyncio.Queue[Exception | None]()
+        routed = _Routed([], [], [])
         for mutation in mutations:
             replicas = self._targets(base, key, mutation[0].partition.key)
             if not replicas:
                 routed.unpaired.append(mutation)
             elif replicas == (self._services.host.name,):
-                routed.local.append(mutation)
-                for part in mutation:
-                    self._services.store.write(part.encoded, stored.put_nowait)
+                routed.stored.append(start_storing(self._services, [part.encoded for part in mutation]))
             else:
                 routed.remote.append((mutation, self._plan(mutation[0].table, replicas)))
-        return self._log_and_send(routed, stored)
+        return self._log_and_send(routed)
 
     async def sync(self) -> None:
         """Makes durable what this node has stored or logged for views. Raises OSError."""
@@ -105,7 +103,7 @@ class ViewReplication:
         requirement = ReplicaRequirement(Consistency.ONE, strategy, services.topology)
         return ReplicaPlan(requirement, replicas, list(replicas), writable=True, remote=[])
 
-    async def _log_and_send(self, routed: _Routed, stored: asyncio.Queue[Exception | None]) -> None:
+    async def _log_and_send(self, routed: _Routed) -> None:
         services = self._services
         if logged := [*routed.unpaired, *(mutation for mutation, _ in routed.remote)]:
             batch_id = await self._batchlog.store_own([part.encoded for each in logged for part in each])
@@ -117,7 +115,7 @@ class ViewReplication:
                 write.send_or_hint(services.config.settings.write_request_timeout)
             if not routed.unpaired:
                 services.host.spawn(self._remove_when_acknowledged(batch_id, writes))
-        for error in [await stored.get() for mutation in routed.local for _ in mutation]:
+        for error in [await stored for stored in routed.stored]:
             if error:
                 raise error
 

@@ -1,7 +1,10 @@
 """Holds other nodes' logged batches and this node's updates of views, and finishes those that are overdue."""
 
 import asyncio
+from collections.abc import Coroutine
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from msgspec import DecodeError
 
@@ -32,7 +35,8 @@ class Batchlog:
         self._hints = hints
         self._log = RecordLog(host.disk, BATCHLOG_FILE)
         self._batches: dict[bytes, LoggedBatch] = {}
-        self._has_garbage = False  # The file holds batches that were removed.
+        self._has_garbage = False  # The file may hold batches that were removed.
+        self._unwritten: set[bytes] = set()  # The ids of the batches that are not in the file yet.
         self._replaying = asyncio.Lock()
 
     @property
@@ -69,9 +73,13 @@ class Batchlog:
             if self._has_garbage:
                 self._has_garbage = False  # A batch that is removed during the rewrite sets this again.
                 try:
-                    await self._log.rewrite([batch.SerializeToString() for batch in self._batches.values()])
+                    await self._rewrite()
                 except OSError:  # The next round tries again.
                     self._has_garbage = True
+
+    async def _rewrite(self) -> None:
+        self._unwritten.clear()
+        await self._log.rewrite([batch.SerializeToString() for batch in self._batches.values()])
 
     def on_schema_change(self, before: Schema, after: Schema) -> None:
         """Removes a dropped table's writes at once, since a CREATE on a cut-off node can reuse its id."""
@@ -97,13 +105,15 @@ class Batchlog:
         elif self._batches.pop(record.id, None):
             self._has_garbage = True
 
-    async def on_store(self, request: Request) -> None:
+    def on_store(self, request: Request) -> Coroutine[Any, Any, None] | None:
+        if self._services.config.settings.commitlog_sync != "periodic":
+            return self._store_and_acknowledge(request)
+        self._store_periodic(request.envelope.batchlog_store)
+        self._acknowledge(request)
+        return None
+
+    async def _store_and_acknowledge(self, request: Request) -> None:
         batch = request.envelope.batchlog_store
-        if self._services.config.settings.commitlog_sync == "periodic":
-            self._remember(batch)
-            self._acknowledge(request)
-            await self._store_periodic(batch)
-            return
         try:
             self._log.append(batch.SerializeToString())
             self._remember(batch)
@@ -118,10 +128,10 @@ class Batchlog:
         """Stores a batch of this node's updates of views, and returns its id. Raises OSError."""
         host = self._host
         batch = LoggedBatch(id=host.random.randbytes(16), created_us=host.clock.now_us(), mutations=mutations)
-        self._remember(batch)
         if self._services.config.settings.commitlog_sync == "periodic":
-            host.spawn(self._store_periodic(batch))
+            self._store_periodic(batch)
             return batch.id
+        self._remember(batch)
         try:
             self._log.append(batch.SerializeToString())
             await self._log.sync()
@@ -135,14 +145,24 @@ class Batchlog:
         self._host.emit(BatchLogged(batch.trace, len(batch.mutations)))
         acknowledge(self._services, request)
 
-    async def _store_periodic(self, batch: LoggedBatch) -> None:
-        """Writes and syncs a batch as late as the commit log would, unless it has been removed by then."""
-        period = self._services.config.settings.commitlog_sync_period
-        await self._host.sleep(marker_s := min(MARKER_INTERVAL_S, period))
+    def _store_periodic(self, batch: LoggedBatch) -> None:
+        """Writes and syncs a batch as late as the commit log would. Most are removed before then."""
+        if batch.id not in self._batches:
+            self._unwritten.add(batch.id)
+        self._remember(batch)
+        marker_s = min(MARKER_INTERVAL_S, self._services.config.settings.commitlog_sync_period)
+        self._host.call_later(marker_s, partial(self._at_marker, batch.id, marker_s))
+
+    def _at_marker(self, batch_id: bytes, marker_s: float) -> None:
+        self._unwritten.discard(batch_id)
+        if batch := self._batches.get(batch_id):
+            self._host.spawn(self._write_and_sync(batch, marker_s))
+
+    async def _write_and_sync(self, batch: LoggedBatch, marker_s: float) -> None:
         try:
             if batch.id in self._batches:
                 self._log.append(batch.SerializeToString())
-                await self._host.sleep(period - marker_s)
+                await self._host.sleep(self._services.config.settings.commitlog_sync_period - marker_s)
             if batch.id in self._batches:
                 await self._log.sync()
         except OSError as error:
@@ -151,7 +171,7 @@ class Batchlog:
     async def sync(self) -> None:
         """Puts every batch on disk, for a clean stop. Raises OSError."""
         if self._batches and self._services.config.settings.commitlog_sync == "periodic":
-            await self._log.rewrite([batch.SerializeToString() for batch in self._batches.values()])
+            await self._rewrite()
 
     def on_remove(self, request: Request) -> None:
         self._host.emit(BatchRemoved(request.envelope.trace))
@@ -159,8 +179,9 @@ class Batchlog:
 
     def remove(self, batch_id: bytes) -> None:
         self._remember(removal := LoggedBatch(id=batch_id))
-        with suppress(OSError):  # At worst the batch is replayed after the next start.
-            self._log.append(removal.SerializeToString())
+        if batch_id not in self._unwritten:
+            with suppress(OSError):  # At worst the batch is replayed after the next start.
+                self._log.append(removal.SerializeToString())
 
     async def _finish(self, batch: LoggedBatch) -> None:
         self._host.emit(BatchReplayed(batch.trace, len(batch.mutations)))

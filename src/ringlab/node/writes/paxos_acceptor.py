@@ -1,12 +1,20 @@
 """A replica's part in Paxos."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
 
-from ringlab.host.events import PaxosAccepted, PaxosCommitted, PaxosEvent, PaxosPromised, PaxosRefused
+from ringlab.host.events import (
+    FIRST_TRACED,
+    PaxosAccepted,
+    PaxosCommitted,
+    PaxosEvent,
+    PaxosPromised,
+    PaxosRefused,
+)
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge, store_all
 from ringlab.node.services import Services
 from ringlab.node.writes.locks import Locks
-from ringlab.node.writes.paxos_state import load, save
+from ringlab.node.writes.paxos_state import load, proposal_in, save
 from ringlab.rpc.internode_pb2 import Envelope, Proposal, Vote
 from ringlab.rpc.messenger import Request
 
@@ -23,21 +31,22 @@ class Acceptor:
         self._services = services
         self._locks = Locks()
 
-    async def on_prepare(self, request: Request) -> None:
-        await self._answer(request, self._prepare, PaxosPromised)
+    def on_prepare(self, request: Request) -> Coroutine[Any, Any, None]:
+        return self._answer(request, self._prepare, PaxosPromised)
 
-    async def on_propose(self, request: Request) -> None:
-        await self._answer(request, self._propose, PaxosAccepted)
+    def on_propose(self, request: Request) -> Coroutine[Any, Any, None]:
+        return self._answer(request, self._propose, PaxosAccepted)
 
-    async def on_commit(self, request: Request) -> None:
-        await self._answer(request, self._commit, PaxosCommitted)
+    def on_commit(self, request: Request) -> Coroutine[Any, Any, None]:
+        return self._answer(request, self._commit, PaxosCommitted)
 
     async def _prepare(self, proposal: Proposal) -> Vote:
         state = load(self._services, proposal)
         if proposal.ballot <= state.promised:
             return Vote(promised=state.promised)
         await save(self._services, "promised", proposal)
-        return Vote(granted=True, accepted=state.accepted, committed=state.committed)
+        accepted, committed = proposal_in(state.accepted, proposal), proposal_in(state.committed, proposal)
+        return Vote(granted=True, accepted=accepted, committed=committed)
 
     async def _propose(self, proposal: Proposal) -> Vote:
         if proposal.mutation:
@@ -69,6 +78,7 @@ class Acceptor:
         except STORAGE_ERRORS as error:
             acknowledge(services, request, error)
             return
-        kind = granted if vote.granted else PaxosRefused
-        services.host.emit(kind(request.envelope.trace, proposal.key.hex(), proposal.ballot))
+        if request.trace >= FIRST_TRACED or services.host.listeners:
+            kind = granted if vote.granted else PaxosRefused
+            services.host.emit(kind(request.trace, proposal.key.hex(), proposal.ballot))
         services.messenger.reply(request, Envelope(vote=vote))

@@ -29,7 +29,7 @@ QUORUM_OF_SERIAL = {
 }
 
 _LONGEST_BACKOFF = 0.1  # Seconds. Rival proposers wait a random time, so that one gets ahead.
-_ballot = attrgetter("ballot")
+_ballot, _is_granted = attrgetter("ballot"), attrgetter("granted")
 
 Votes = dict[str, Vote]
 
@@ -158,9 +158,9 @@ class Proposer:
         """
 
         def is_settled(votes: Votes) -> bool:
-            unheard = len(self._participants) - len(votes)
-            is_lost = _granted(votes) + unheard < self._required
-            return _granted(votes) >= self._required or (is_lost and not (hear_all and unheard))
+            granted, unheard = _granted(votes), len(self._participants) - len(votes)
+            is_lost = granted + unheard < self._required
+            return granted >= self._required or (is_lost and not (hear_all and unheard))
 
         # As in Cassandra, a timeout counts the answers, refusals too, out of all who were asked.
         peers = self._participants
@@ -249,4 +249,4 @@ def _last_commit(promises: Votes) -> Proposal:
 
 
 def _granted(votes: Votes) -> int:
-    return sum(vote.granted for vote in votes.values())
+    return sum(map(_is_granted, votes.values()))

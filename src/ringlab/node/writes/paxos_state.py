@@ -5,6 +5,7 @@ with its ballot as the timestamp. The storage engine does the rest: last-write-w
 and the state is stored and expired like any other data. It is not streamed.
 """
 
+from collections.abc import Awaitable
 from typing import Literal
 
 from msgspec import Struct
@@ -35,8 +36,8 @@ class PaxosState(Struct, frozen=True):
     """One replica's state for one partition."""
 
     promised: int  # This ballot is never lower than the other two.
-    accepted: Proposal | None  # None unless it is newer than the commit.
-    committed: Proposal | None
+    accepted: Cell | None  # None unless it is newer than the commit.
+    committed: Cell | None
 
 
 def paxos_table_for(table: Table) -> Table:
@@ -50,26 +51,32 @@ def load(services: Services, proposal: Proposal) -> PaxosState:
     """
     table_id, key = proposal.table_id, proposal.key
     read = services.store.read(ReadCommand(_paxos_id(table_id), key, proposal.ballot // 1_000_000))
-    known = {
-        step: Proposal(table_id=table_id, key=key, ballot=cell.timestamp, mutation=cell.value)
-        for fragment in read.result.fragments
-        for row in fragment.partition.rows
-        for step, cell in row.cells.items()
-        if cell.kind == EXPIRING
-    }
+    promised, known = 0, {}
+    for fragment in read.result.fragments:
+        for row in fragment.partition.rows:
+            for step, cell in row.cells.items():
+                if cell.kind == EXPIRING:
+                    promised, known[step] = max(promised, cell.timestamp), cell
     accepted, committed = known.get("accepted"), known.get("committed")
-    if accepted and committed and accepted.ballot <= committed.ballot:
+    if accepted and committed and accepted.timestamp <= committed.timestamp:
         accepted = None
-    return PaxosState(max((each.ballot for each in known.values()), default=0), accepted, committed)
+    return PaxosState(promised, accepted, committed)
 
 
-async def save(services: Services, step: PaxosStep, proposal: Proposal) -> None:
-    """Records one step, and returns once the record is as durable as any write. Raises STORAGE_ERRORS."""
-    second = proposal.ballot // 1_000_000
-    expiry = second + _lifetime(services, proposal.table_id) + 1
-    row = Row(b"", (), {step: Cell(proposal.ballot, EXPIRING, expiry, second, proposal.mutation)})
-    paxos_id = _paxos_id(proposal.table_id)
-    await store_all(services, [encode(PartitionUpdate(paxos_id, Partition(proposal.key, [row])))])
+def proposal_in(cell: Cell | None, like: Proposal) -> Proposal | None:
+    """Returns the proposal that a cell of the state records. `like` is any other for that partition."""
+    if cell is None:
+        return None
+    return Proposal(table_id=like.table_id, key=like.key, ballot=cell.timestamp, mutation=cell.value)
+
+
+def save(services: Services, step: PaxosStep, proposal: Proposal) -> Awaitable[None]:
+    """Records one step, and ends once the record is as durable as any write. Raises STORAGE_ERRORS."""
+    table_id, ballot = proposal.table_id, proposal.ballot
+    second = ballot // 1_000_000
+    expiry = second + _lifetime(services, table_id) + 1
+    row = Row(b"", (), {step: Cell(ballot, EXPIRING, expiry, second, proposal.mutation)})
+    return store_all(services, [encode(PartitionUpdate(_paxos_id(table_id), Partition(proposal.key, [row])))])
 
 
 def _lifetime(services: Services, table_id: bytes) -> int:

@@ -130,8 +130,8 @@ class ViewUpdateGenerator:
             return
         view, base_key = self._view, split_key(key, len(self.base.partition_key))
         partition_key = [self._value(column, base_key, keyed_by) for column in view.partition_key]
-        clustering = tuple(self._value(column, base_key, keyed_by) for column in view.clustering)
-        if (size := max(sum(map(len, values)) for values in (partition_key, clustering))) > _MAX_KEY_BYTES:
+        clustering = tuple([self._value(column, base_key, keyed_by) for column in view.clustering])
+        if (size := max(sum(map(len, partition_key)), sum(map(len, clustering)))) > _MAX_KEY_BYTES:
             if keyed_by is not merged:  # The view never held this entry, so there is nothing to remove.
                 return
             raise StorageError(f"a key of {size} bytes is too long for the view {view.cql_name}")

@@ -24,13 +24,14 @@ def view_updates(
     update = without_dropped(update, dropped, base.added_again)
     existing = Partition(update.key)
     if (slices := _touched(update)) and (versions := versions_at(sources, decorate_key(update.key))):
-        existing = merge([existing, *merged_chunks(versions, slices)])
+        existing = _joined([*merged_chunks(versions, slices)] or [existing])
         existing = without_dropped(existing, dropped, base.added_again)
         existing = purge(existing, now, base.options.gc_grace_seconds)
     changes = list(_changed_rows(existing, update))
     updates: list[PartitionUpdate] = []
     for view in views:
-        generator, by_key = generator_for(base, view), dict[bytes, list[Partition]]()
+        generator = generator_for(base, view)
+        by_key: dict[bytes, list[Partition]] = {}
         try:
             for before, after in changes:
                 for key, row in generator.entries(update.key, before, after, now):
@@ -39,8 +40,12 @@ def view_updates(
             raise StorageError(
                 f"this node's schema cannot read a key of {view.cql_name} ({error})"
             ) from error
-        updates += (PartitionUpdate(view.id, merge(entries)) for entries in by_key.values())
+        updates += [PartitionUpdate(view.id, _joined(entries)) for entries in by_key.values()]
     return updates
+
+
+def _joined(parts: list[Partition]) -> Partition:
+    return merge(parts) if len(parts) > 1 else parts[0]
 
 
 def _touched(update: Partition) -> list[Slice]:
@@ -48,15 +53,14 @@ def _touched(update: Partition) -> list[Slice]:
     if update.deletion:
         return [ALL_ROWS]
     ranges = update.range_tombstones
-    rows = (row.position for row in update.rows if not covering(ranges, row.position))
-    return sorted(
-        [*(Slice(at, at + AFTER) for at in rows), *(Slice(each.start, each.end) for each in ranges)]
-    )
+    rows = [row.position for row in update.rows if not (ranges and covering(ranges, row.position))]
+    slices = [Slice(at, at + AFTER) for at in rows]
+    return sorted(slices + [Slice(each.start, each.end) for each in ranges]) if ranges else slices
 
 
 def _changed_rows(existing: Partition, update: Partition) -> Iterator[tuple[Row | None, Row]]:
     """Yields each row as it was, and as it will be."""
-    old, written = ({row.position: row for row in each.rows} for each in (existing, update))
+    old, written = {row.position: row for row in existing.rows}, {row.position: row for row in update.rows}
     for position, either in (old | written).items():
         before = _with_deletion(old.get(position), either, existing)
         if change := _with_deletion(written.get(position), either, update):
@@ -65,7 +69,8 @@ def _changed_rows(existing: Partition, update: Partition) -> Iterator[tuple[Row 
 
 def _with_deletion(row: Row | None, like: Row, partition: Partition) -> Row | None:
     """Gives a row the deletion of its range or partition, since its entry lies elsewhere in the view."""
-    deletion = covering(partition.range_tombstones, like.position) or partition.deletion
+    ranges = partition.range_tombstones
+    deletion = (covering(ranges, like.position) if ranges else None) or partition.deletion
     if deletion is None or (row and row.deletion):
         return row
     return replace(row or Row(like.position, like.clustering, {}), deletion=deletion)
