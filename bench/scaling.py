@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import itertools
 import time
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +17,7 @@ PAGE = 100
 MOST = Target("15", most=15)
 
 Work = Callable[[], object]
+_DATACENTERS = itertools.count()
 
 
 def _simulation(nodes: int, columns: str) -> ringlab.Simulation:
@@ -76,7 +78,8 @@ def set_experiment(seconds: int) -> Work:
 
 
 def nodes(count: int) -> Work:
-    return partial(ringlab.Simulation, nodes=count)
+    """The datacenter's name is new, since a process remembers the tokens of clusters that it has built."""
+    return partial(ringlab.Simulation, datacenters={f"dc{next(_DATACENTERS)}": count})
 
 
 def wide_repair(rows: int) -> Work:
@@ -107,7 +110,8 @@ CASES: dict[str, tuple[Callable[[int], Work], int]] = {
     "Adding elements to a set": (set_elements, 400),
     "`CREATE TABLE`": (tables, 40),
     "Seconds of a `set` experiment": (set_experiment, 15),
-    "Starting nodes": (nodes, 100),
+    "Starting a few nodes": (nodes, 10),
+    "Starting many nodes": (nodes, 100),
     "Rows of a wide partition to repair": (wide_repair, 2_000),
 }
 
