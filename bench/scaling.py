@@ -79,7 +79,7 @@ def set_experiment(seconds: int) -> Work:
 
 def nodes(count: int) -> Work:
     """The datacenter's name is new, since a process remembers the tokens of clusters that it has built."""
-    return partial(ringlab.Simulation, datacenters={f"dc{next(_DATACENTERS)}": count})
+    return partial(ringlab.Simulation, datacenters={f"dc{next(_DATACENTERS)}": {"rack1": count}})
 
 
 def wide_repair(rows: int) -> Work:
