@@ -4,7 +4,7 @@ import math
 import struct
 import uuid
 from datetime import UTC, date, datetime, time, timedelta
-from decimal import Decimal
+from decimal import Decimal, localcontext
 
 import pytest
 from hypothesis import given, settings
@@ -287,3 +287,23 @@ def test_wire_forms():
     assert TupleOf(INT, TEXT).option(4).hex(" ", 2) == "0031 0002 0009 000d"
     assert SetOf(SCALARS["tinyint"]).encode([1, -1, 1]).hex() == "0000000200000001ff0000000101"
     assert DURATION.encode(timedelta(days=64, microseconds=1)).hex() == "00808087d0"
+
+
+@pytest.mark.parametrize(
+    "below", [1.0, 1.0000001192092896, 16777218.0, -0.10000000149011612, 2.0**-149, 3 * 2.0**-140]
+)
+def test_a_float_literal_beside_a_tie_rounds_to_the_nearer_float(below):
+    low = struct.pack(">f", below)
+    high = (int.from_bytes(low) + 1).to_bytes(4)
+    with localcontext(prec=200):
+        tie = (Decimal(below) + Decimal(struct.unpack(">f", high)[0])) / 2
+        texts = [str(tie * (1 + side * Decimal("1e-40"))) for side in (-1, 1)]
+    assert [SCALARS["float"].parse(text) for text in texts] == [low, high]
+
+
+@pytest.mark.parametrize("zeros", [0, 19, 5000])
+def test_leading_zeros_do_not_change_an_integer_literal(zeros):
+    texts = [f"{sign}{'0' * zeros}{digits}" for sign, digits in (("", 0), ("+", 7), ("-", 2**31))]
+    assert [INT.decode(INT.parse(text)) for text in texts] == [0, 7, -(2**31)]
+    with pytest.raises(InvalidRequest, match="Unable to make int"):
+        INT.parse(f"{'0' * zeros}{2**31}")

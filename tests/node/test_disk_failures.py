@@ -3,6 +3,7 @@
 import pytest
 
 from ringlab import ClusterError, ConnectionLost, errors
+from ringlab.storage.files.names import BATCHLOG_FILE
 from tests.support.simulated import held_by, launch, without
 
 HINTS = {"hinted_handoff_enabled": True}
@@ -191,6 +192,20 @@ def test_a_hint_lives_for_the_least_gc_grace_then_or_now(then, now, held):
             cluster.advance("1h")
         assert cluster.settle()
         assert held_by(cluster, "n3", READ) == held
+
+
+@pytest.mark.parametrize(("delay", "reaches_disk"), [("1ms", False), ("300ms", True)])
+def test_under_periodic_sync_a_finished_batch_is_not_held_after_a_kill(delay, reaches_disk):
+    with launch(settings={"commitlog_sync": "periodic"}) as cluster:
+        cluster.link("n1", "all", kind="mutation", delay=delay)
+        inserts = "".join(f"INSERT INTO t (k, c, v) VALUES ({k}, 1, 1);" for k in range(2))
+        cluster.execute(f"BEGIN BATCH {inserts} APPLY BATCH", node="n1", consistency="ALL")
+        cluster.sleep(0.5)
+        holder = cluster.backend.machines["n2"]
+        assert (BATCHLOG_FILE in holder.node.services.host.disk.names()) == reaches_disk
+        cluster.kill("n2")
+        cluster.start("n2")
+        assert holder.node.batchlog.count == 0
 
 
 def begin_batch(cluster):

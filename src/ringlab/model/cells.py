@@ -83,6 +83,12 @@ class Elements(Struct, frozen=True, array_like=True, gc=False):
     deletion: Deletion | None = None
 
 
+def in_order_of_path(cells: dict[bytes, Cell]) -> dict[bytes, Cell]:
+    """Sorts the cells of a collection. Those that were written together are in order already."""
+    paths = sorted(cells)
+    return cells if paths == list(cells) else {path: cells[path] for path in paths}
+
+
 class Row(Struct, frozen=True, array_like=True, gc=False):
     """One row of a partition. Its cells are keyed by the `cell_name` of their columns."""
 

@@ -3,7 +3,7 @@
 from msgspec import Raw, Struct, msgpack
 from msgspec.structs import replace
 
-from ringlab.model.cells import Elements, Partition, PartitionUpdate, Row
+from ringlab.model.cells import Elements, Partition, PartitionUpdate, Row, in_order_of_path
 from ringlab.model.read_command import Fragment, ReadCommand, ReadResult
 
 
@@ -54,7 +54,7 @@ def _by_path(partition: Partition) -> Partition:
 
 def _row_by_path(row: Row) -> Row:
     collections = {
-        name: Raw(encode(Elements(dict(sorted(elements.cells.items())), elements.deletion)))
+        name: Raw(encode(Elements(in_order_of_path(elements.cells), elements.deletion)))
         for name, elements in row.collections.items()
     }
     return replace(row, collections=collections)

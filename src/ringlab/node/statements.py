@@ -30,7 +30,7 @@ PREPARED_BUDGET = 64 << 20
 _PARSED_BUDGET = 4 << 20
 _PLAN_BYTES = 5 << 10  # Even the smallest plan takes about this much.
 TERM_WEIGHT = 500  # Each term of the statement adds about this much.
-_LONGEST_SHARED = 256 << 10  # A statement of more characters than this gets a plan of its own.
+_LONGEST_SHARED = 64 << 10  # A statement of more characters than this gets a plan of its own.
 
 
 @dataclass(slots=True)
@@ -41,7 +41,7 @@ class PlannedStatement:
     keyspace: str | None
     plan: Plan
     lifted: Sequence[Term] = ()  # Its own terms, if the plan is shared. Each Binding must be given them.
-    shared: SharedPlan | None = None
+    shared: SharedPlan | None = None  # Only the first statement of a shape has this.
     estimated_bytes: int = 0  # This is set when it is cached.
     is_outdated: bool = False  # It is still prepared, but must be planned again before it next runs.
 
@@ -97,8 +97,9 @@ class Statements:
             if alike and alike.shared and (terms := alike.shared.terms_for(literals)):
                 return PlannedStatement(cql, keyspace, alike.plan, terms)
         shared = SharedPlan(cql, keyspace, self._schema.current, self._strict)
-        statement = PlannedStatement(cql, keyspace, shared.plan, shared.first_terms, shared)
+        statement = PlannedStatement(cql, keyspace, shared.plan, shared.first_terms)
         if shared.is_sharable:
+            statement.shared = shared
             self._shapes.put((keyspace, shape or split_literals(cql)[0]), statement)
         return statement
 
@@ -177,7 +178,8 @@ class _Cache:
         self.statements[key] = statement
         for table in statement.plan.tables:
             self._keys[table.id].add(key)
-        statement.estimated_bytes = _estimated_bytes(statement.cql)
+        # A SharedPlan also keeps the syntax of its terms, which doubles its size.
+        statement.estimated_bytes = _estimated_bytes(statement.cql) * (2 if statement.shared else 1)
         self._room -= statement.estimated_bytes
         while self._room < 0 and len(self.statements) > 1:
             self.remove(next(iter(self.statements)))

@@ -172,11 +172,9 @@ class Inference:
     def fit(self, expression: Expression, wanted: CqlType) -> Fit:
         """Returns how well the expression fits the wanted type: exactly, weakly or not at all."""
         match expression:
-            case Constant(kind):
-                if kind == "HEX" and wanted is TINYINT:
-                    return Fit.EXACT
-                if kind not in wanted.literals:
-                    return Fit.NONE
+            case Constant():
+                if expression.kind not in wanted.literals:
+                    return Fit.EXACT if expression.kind == "HEX" and wanted is TINYINT else Fit.NONE
                 return Fit.EXACT if _natural_type(expression) is wanted else Fit.WEAK
             case Null():
                 return Fit.NONE if wanted is COUNTER else Fit.WEAK
@@ -357,9 +355,9 @@ def _natural_type(constant: Constant) -> CqlType:
     if kind == "STRING":
         return ASCII if text.isascii() else TEXT
     if kind == "INTEGER":
-        if parse_integer(text, 64) is None:
-            return VARINT
-        return BIGINT if parse_integer(text, 32) is None else INT
+        if parse_integer(text, 32) is not None:
+            return INT
+        return VARINT if parse_integer(text, 64) is None else BIGINT
     if kind == "FLOAT":
         return DOUBLE if text[-1].isalpha() or _survives_as_double(text) else DECIMAL
     if kind == "UUID":
@@ -368,5 +366,5 @@ def _natural_type(constant: Constant) -> CqlType:
 
 
 def _survives_as_double(text: str) -> bool:
-    exact = DECIMAL.decode(DECIMAL.parse(text))
-    return exact == Decimal(repr(float(text)))
+    shortest = repr(float(text))
+    return shortest == text or DECIMAL.decode(DECIMAL.parse(text)) == Decimal(shortest)

@@ -47,7 +47,7 @@ class LiftedTerms:
 
         A term with a bind marker stays, since a literal beside the marker may decide the marker's type.
         """
-        inside = list(parts(expression))
+        inside = [expression] if isinstance(expression, Constant) else list(parts(expression))
         numbers = [part.number for part in inside if isinstance(part, Constant)]
         if not numbers or numbers[0] in self._kept or any(isinstance(part, Marker) for part in inside):
             return None

@@ -7,7 +7,7 @@ from typing import Final, TypeVar
 from msgspec.structs import astuple
 
 from ringlab.cql.plans import Binding
-from ringlab.model.cells import INCREMENT, Cell, Deletion, Elements, Row
+from ringlab.model.cells import INCREMENT, Cell, Deletion, Elements, Row, in_order_of_path
 from ringlab.model.multi_cell import list_path
 from ringlab.model.reconcile import merge_rows
 
@@ -81,7 +81,7 @@ class RowWriter:
         for name, cells in self._elements.items():
             deletion = self._deletions.get(name)
             shadowed = deletion is not None and deletion.timestamp == self._timestamp
-            collections[name] = Elements({} if shadowed else dict(sorted(cells.items())), deletion)
+            collections[name] = Elements({} if shadowed else in_order_of_path(dict(cells)), deletion)
         if not (self._cells or collections or liveness):
             return None
         return Row(position, clustering, dict(self._cells), liveness, None, collections)

@@ -19,6 +19,7 @@ _REAL = re.compile(r"([-+]?(?=\.?[0-9])[0-9]*+)\.?([0-9]*+)(?:[eE]([-+]?[0-9]+))
 _NOT_FINITE = re.compile(r"[-+]?(NaN|Infinity)")
 # The start of a sort key, by the number's first byte. Flipping the sign bit puts negative numbers first.
 _SIGN_FLIPPED = [PRESENT + bytes([byte ^ 0x80]) for byte in range(256)]
+_pack_double = struct.Struct(">d").pack
 _NUMBERS = ("Integer", "Long", "BigInteger", "Double")  # The Java classes of a JSON number.
 # By size in bytes: what an error says was expected, and the Java classes of number that are accepted.
 _INTEGERS_IN_JSON = {
@@ -35,10 +36,13 @@ def is_integer(value: object) -> TypeGuard[int]:
 
 def parse_integer(text: str, bits: int) -> int | None:
     """Returns the number, or None unless the text is a signed integer that fits in so many bits."""
-    digits = text.lstrip("+-0")
-    if len(digits) > 19 or not _INTEGER.fullmatch(text):  # No 64-bit integer has more than 19 digits.
+    if not _INTEGER.fullmatch(text):
         return None
-    number = int(digits or "0") * (-1 if text[0] == "-" else 1)
+    if len(text) > 20:  # `int` refuses thousands of digits, even if they are leading zeros.
+        if len(digits := text.lstrip("+-0")) > 19:  # No 64-bit integer has more.
+            return None
+        text = ("-0" if text[0] == "-" else "0") + digits
+    number = int(text)
     return number if -(1 << bits - 1) <= number < 1 << bits - 1 else None
 
 
@@ -274,7 +278,8 @@ class FloatingPoint(Unquoted, FixedWidth):
         number = float(text)
         if math.isnan(number):
             return self.encode(math.nan)
-        if self.size == 4 and number and math.isfinite(number):
+        # Rounding twice can go wrong only at a double halfway between two floats, which ends in zeros.
+        if self.size == 4 and _pack_double(number).endswith(bytes(3)) and number and math.isfinite(number):
             number = _rounded_to_odd(number, Decimal(text))
         return self.encode(number)
 
