@@ -1,3 +1,4 @@
+from datetime import date, timedelta
 from uuid import UUID
 
 import pytest
@@ -76,6 +77,19 @@ def test_what_a_sample_implies_after_a_day(sized, columns, sample, growth, parti
     table = sized(columns, sample, rate=1)
     day = table.keys[0].sizes[1]
     assert (table.growth, day.partitions, day.rows.largest) == (growth, partitions, largest)
+
+
+@pytest.mark.parametrize(
+    ("period", "number_of"),
+    [("month", lambda day: day.year * 12 + day.month), ("year", lambda day: day.year)],
+)
+def test_a_number_that_changes_with_the_calendar_is_a_bucket(sized, period, number_of):
+    days = [date(2021, 1, 1) + timedelta(days=number) for number in range(0, 4 * 365, 5)]
+    sample = [{"part": number_of(day) - 2_000, "t": f"{day} 10:00:01"} for day in days]
+    said = sized("part int, t timestamp, PRIMARY KEY (part, t)", sample).assumptions
+    assert (
+        f"part holds the {period} of the write, as it changes with the time in the sample (--assume)." in said
+    )
 
 
 def test_an_assumption_is_stated_and_can_be_changed(sized):

@@ -1,8 +1,10 @@
 """Counts the nodes that a query contacts and waits for, and refuses the levels that it cannot run at."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import groupby
+from typing import NamedTuple
 
 from ringlab.cql.write.modifications import ColumnWrite, RowDeletion
 from ringlab.model.consistency import ANYWHERE, Consistency, block_for_by_dc
@@ -16,7 +18,8 @@ from ringlab.node.statements import QueryOptions
 from ringlab.node.writes.logged_batch import BATCHLOG_HOLDERS
 from ringlab.node.writes.paxos_proposer import QUORUM_OF_SERIAL
 from ringlab.placement.layout import Layout
-from ringlab.ring.replication import SimpleStrategy
+from ringlab.ring.ranges import TokenRange
+from ringlab.ring.replication import Placement, SimpleStrategy
 from ringlab.ring.token import token_of
 from ringlab.util.text import counted
 
@@ -43,51 +46,66 @@ def reach_of(trial: QueryTrial, model: DataModel, client: ClientOptions, notes: 
     return Reach(len(model.members), len(model.members), exact=True)
 
 
+class _Holders(NamedTuple):
+    """The nodes of one datacenter, or of all, that hold some spans."""
+
+    fewest: int  # Of one partition.
+    most: int  # Likewise.
+    in_all: int
+
+
 class _Replicas:
-    """The sets of replicas that a query may meet in one keyspace."""
+    """The replicas that a query may meet in one keyspace."""
 
     def __init__(self, layout: Layout, spans: Spans, client: ClientOptions) -> None:
         self._strategy = layout.strategy
-        self._members = layout.placement.ring.members
-        self._sets = set(_replica_sets(layout, spans))
+        self._holders = partial(_holders, layout.placement, tuple(spans.within))
         self.partitions = spans.partitions
         self.local = client.datacenter or next(filter(layout.strategy.factor_in, layout.datacenters), "")
 
     def all(self, level: Consistency = Consistency.ALL) -> int:
         """The most nodes that hold the partitions, among those that count at this level."""
-        return sum(self._most(place, max(self._held(place), default=0)) for place in self._needed(level))
+        return sum(self._most(place) for place in self._needed(level))
 
     def needed(self, level: Consistency, spare: int = 0) -> int:
         """The most nodes that must answer, with `spare` more for each partition if it has them."""
         for place, needed in self._needed(level).items():
-            if (held := min(self._held(place), default=needed)) < needed:
+            if (holders := self._holders(place)) and holders.fewest < needed:
                 where = f" in {place}" if place else ""
                 raise WrongLevel(
-                    f"{level.name} needs {counted(needed, 'replica')}{where}, and a partition has {held} "
-                    "on this ring. The query would fail as unavailable, with every node up."
+                    f"{level.name} needs {counted(needed, 'replica')}{where}, and a partition has "
+                    f"{holders.fewest} on this ring. The query would fail as unavailable, with every node up."
                 )
         return min(self.all(level), sum(self._most(at, n + spare) for at, n in self._needed(level).items()))
 
     def _needed(self, level: Consistency) -> dict[str, int]:
         return block_for_by_dc(level, self._strategy, self.local)
 
-    def _is_in(self, name: str, place: str) -> bool:
-        return place in (ANYWHERE, self._members[name].datacenter)
-
-    def _held(self, place: str) -> list[int]:
-        return [sum(self._is_in(name, place) for name in names) for names in self._sets]
-
-    def _most(self, place: str, for_each: int) -> int:
-        pool = len({name for names in self._sets for name in names if self._is_in(name, place)})
-        return pool if self.partitions is None else min(pool, self.partitions * for_each)
+    def _most(self, place: str, for_each: int | None = None) -> int:
+        """The most nodes in a place, if so many are asked for each partition. By default all of them are."""
+        if not (holders := self._holders(place)):
+            return 0
+        if self.partitions is None:
+            return holders.in_all
+        return min(holders.in_all, self.partitions * (holders.most if for_each is None else for_each))
 
 
-def _replica_sets(layout: Layout, spans: Spans) -> Iterator[tuple[str, ...]]:
-    for span in spans.within:
+@lru_cache(maxsize=32)  # Most queries may meet the whole ring, which is slow to walk if it is large.
+def _holders(placement: Placement, spans: tuple[bytes | TokenRange, ...], place: str) -> _Holders | None:
+    """Returns None if there are no spans."""
+    there = {
+        name for name, member in placement.ring.members.items() if place in (ANYWHERE, member.datacenter)
+    }
+    sets = [there.intersection(names) for names in set(_replica_sets(placement, spans))]
+    return _Holders(min(map(len, sets)), max(map(len, sets)), len(set().union(*sets))) if sets else None
+
+
+def _replica_sets(placement: Placement, spans: Iterable[bytes | TokenRange]) -> Iterator[tuple[str, ...]]:
+    for span in spans:
         if isinstance(span, bytes):
-            yield layout.placement.replicas(token_of(span))
+            yield placement.replicas(token_of(span))
         else:
-            yield from (replicas for _, replicas in layout.placement.split(span))
+            yield from (replicas for _, replicas in placement.split(span))
 
 
 def _of_read(trial: ReadTrial, model: DataModel, client: ClientOptions, notes: list[str]) -> Reach:

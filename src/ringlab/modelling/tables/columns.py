@@ -3,10 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Literal
 
 from ringlab.model.schema.tables import ColumnMetadata
@@ -219,16 +220,12 @@ class StreamColumns:
 
     def _period_followed(self, column: StreamColumn) -> float:
         """Returns the period in each of which the column has one value of its own, or else zero."""
-        if self.clock and column.distinct > 2:
+        if self.clock and column.distinct > 2 and None not in column.values:
             for name, length in PERIODS.items():
-                step = min(length, DAY)
-                pairs = {
-                    (time // step * step, value)
-                    for time, value in zip(self.clock, column.values, strict=True)
-                }
-                if len(pairs) <= 31 * column.distinct:
-                    buckets = {(bucket_start(name, time), value) for time, value in pairs}
-                    if len(buckets) == column.distinct == len({start for start, _ in buckets}):
+                step, start_of = min(length, DAY), cache(partial(bucket_start, name))
+                starts = (start_of(time // step * step) for time in self.clock)
+                with suppress(UsageError):  # A time lies outside the calendar.
+                    if _is_one_to_one(zip(starts, column.values, strict=True)):
                         return length
         return 0
 
@@ -252,6 +249,15 @@ class StreamColumns:
             widest = max(reversed(key), key=lambda column: column.distinct)
             why = "the sample overwrites no row, and this part of its key varies most"
             self._judged[widest.name] = replace(widest, holds="new", why=why)
+
+
+def _is_one_to_one(pairs: Iterable[tuple[Hashable, Hashable]]) -> bool:
+    rights: dict[Hashable, Hashable] = {}
+    lefts: dict[Hashable, Hashable] = {}
+    return all(
+        rights.setdefault(left, right) == right and lefts.setdefault(right, left) == left
+        for left, right in pairs
+    )
 
 
 def _period_of(column: StreamColumn, named: int) -> float:

@@ -3,20 +3,21 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
-from typing import cast
+from itertools import repeat, starmap
+from typing import TypeVar, cast
 
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.modelling.tables.keys import KeyChoice
 from ringlab.modelling.tables.nodes import HOTTEST, NodeSums, traffic
 from ringlab.modelling.tables.results import SizeSpread, TableAtAge, Traffic
-from ringlab.modelling.tables.row_sizes import RowSizer, Values
+from ringlab.modelling.tables.row_sizes import RowSizer, Values, extents
 from ringlab.modelling.tables.sample import RowSample
 from ringlab.placement.key_load import skew_of
 from ringlab.placement.layout import Layout
 from ringlab.ring.token import join_key
 from ringlab.util.user_errors import UsageError
 
+T = TypeVar("T")
 KeyValues = tuple[bytes, ...]
 
 
@@ -41,7 +42,7 @@ class SamplePartition:
 def partitions_of(sample: RowSample, key: KeyChoice, sizer: RowSizer) -> list[SamplePartition]:
     """Sorts the rows into partitions. One with an empty key is left out, as Cassandra refuses it."""
 
-    def rows_of(columns: Iterable[Values]) -> Iterator[tuple[bytes | None, ...]]:
+    def rows_of(columns: Iterable[Sequence[T]]) -> Iterator[tuple[T, ...]]:
         listed = list(columns)
         return zip(*listed, strict=True) if listed else repeat((), len(sample))
 
@@ -58,11 +59,17 @@ def partitions_of(sample: RowSample, key: KeyChoice, sizer: RowSizer) -> list[Sa
     types = [column.type for column in key.clustering]
     found: dict[Values, SamplePartition] = {}
     statics: dict[Values, Values] = {}
-    for values, position, cells, static_cells in zip(
+    sized = [
+        *((each.type, each.values) for each in key.clustering),
+        *((each.type, sample.values[each.name]) for each in regular),
+    ]
+    row_bytes: dict[object, int] = {}  # Most rows are as large as an earlier one.
+    for values, position, cells, static_cells, extent in zip(
         rows_of(column.values for column in key.partition),
         rows_of(column.values for column in key.clustering),
         rows_of(sample.values[column.name] for column in regular),
         rows_of(sample.values[column.name] for column in static),
+        rows_of(starmap(extents, sized)),
         strict=True,
     ):
         if None in values or None in position:
@@ -71,7 +78,9 @@ def partitions_of(sample: RowSample, key: KeyChoice, sizer: RowSizer) -> list[Sa
             partition = found[values] = SamplePartition(cast("KeyValues", values))
         clustering = cast("KeyValues", position)
         partition.writes += 1
-        partition.rows[clustering] = sizer.row(sizer.clustering(types, clustering), regular, cells)
+        if extent not in row_bytes:
+            row_bytes[extent] = sizer.row(sizer.clustering(types, clustering), regular, cells)
+        partition.rows[clustering] = row_bytes[extent]
         if static:
             earlier = zip(static_cells, statics.get(values, static_cells), strict=True)
             statics[values] = [old if new is None else new for new, old in earlier]

@@ -30,6 +30,11 @@ def value_size(type: CqlType, value: bytes) -> int:
     return size if type.width or not size else vint_size(size) + size
 
 
+def extents(type: CqlType, values: Values) -> Sequence[object]:
+    """Returns what decides each value's size: its length or, if it has a cell for each element, itself."""
+    return values if type.multi_cell else [None if value is None else len(value) for value in values]
+
+
 @dataclass(frozen=True)
 class RowSizer:
     """Sizes the rows of one table."""
