@@ -37,6 +37,12 @@ def test_what_is_missing_is_refused_by_name(options, named):
         create(enabled(), **options)
 
 
+def test_the_memory_for_flushes_must_be_a_number():
+    with pytest.raises(errors.ConfigurationError, match="must be a whole number, not '1GB'"):
+        create(cluster := enabled(), max_compaction_flush_memory_in_mb="1GB")
+    create(cluster, max_compaction_flush_memory_in_mb="1024")
+
+
 def test_lookups_agree_with_python_through_flushes_and_a_restart():
     cluster, random, rows = enabled(), Random(0), {}
     stems = ["", "a", "a" * 16, "a" * 17, "\U0010ffff", "a\0"]  # An entry holds the first 17 bytes of a term.

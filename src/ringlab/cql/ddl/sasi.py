@@ -1,5 +1,6 @@
 """Checks the definition of a SASI index. Like Cassandra, it lets options that it does not know pass."""
 
+import re
 from typing import Final
 
 from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
@@ -7,6 +8,7 @@ from ringlab.model.schema.sasi import ANALYZER_PACKAGE, ANALYZERS, MODES, Sasi
 from ringlab.model.schema.tables import ColumnMetadata, Index, Table
 from ringlab.model.settings import Settings
 
+_FLUSH_MEMORY: Final = "max_compaction_flush_memory_in_mb"
 _WARNING: Final = "SASI indexes are experimental and are not recommended for production use."
 
 
@@ -31,6 +33,8 @@ def check(index: Index, sasi: Sasi, table: Table) -> list[str]:
         _check_analyzer_class(index, sasi, column)
     if sasi.mode not in MODES:
         raise ConfigurationError(f"Incorrect index mode: {index.options['mode']}")
+    if not re.fullmatch(r"[+-]?[0-9]{1,18}", memory := index.options.get(_FLUSH_MEMORY, "0")):
+        raise ConfigurationError(f"{_FLUSH_MEMORY} must be a whole number, not '{memory:.60}'")
     if sasi.is_on("is_literal", default=sasi.is_text) != sasi.is_text:
         raise Unsupported("a SASI index whose is_literal differs from its column's type")
     if sasi.mode == "SPARSE" and sasi.is_text:
