@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from random import Random
 
 from ringlab.ring.allocation.allocator import allocate, random_token
@@ -16,6 +17,11 @@ MAX_BALANCED_TOKENS = 2048
 
 def with_tokens(members: Sequence[Member], num_tokens: int, replication_factor: int) -> tuple[Member, ...]:
     """Returns the members in the same order, with tokens for those that had none."""
+    return _with_tokens(tuple(members), num_tokens, replication_factor)
+
+
+@lru_cache(maxsize=8)  # Tests and loops over seeds build the same cluster again and again.
+def _with_tokens(members: tuple[Member, ...], num_tokens: int, replication_factor: int) -> tuple[Member, ...]:
     random = Random(0)
     joined = {member.name: member for member in members if member.tokens}
     claimed = {token for member in members for token in member.tokens}

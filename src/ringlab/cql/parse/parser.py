@@ -7,6 +7,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Final, NamedTuple, TypeVar
 
 from ringlab.cql.parse.lexer import LITERALS, Token, locate, spans, tokenize
@@ -196,6 +197,7 @@ class Parser:
         return ("..." if first else "") + shown + ("..." if text[ends[-1] :].strip("\n") else "")
 
 
+@lru_cache(maxsize=64)  # A command names the same table in its calls to every node.
 def parse_name(written: str) -> QualifiedName:
     """Reads `name` or `keyspace.name` by CQL's rules. Text that is neither is taken as a name unchanged."""
     try:

@@ -5,6 +5,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any, Literal, get_type_hints
 
 from ringlab.model.schema.map_options import bytes_in
@@ -58,6 +59,12 @@ _KEYS = [each.name for each in fields(CompactionOptions)[2:]]
 
 
 def compaction_options(written: Mapping[str, str]) -> CompactionOptions:
+    return _options_of(*written.items())
+
+
+@lru_cache  # Most tables of most nodes have the same.
+def _options_of(*items: tuple[str, str]) -> CompactionOptions:
+    written = dict(items)
     values: dict[str, Any] = {key: _parse(key, text) for key, text in written.items() if key in _KEYS}
     values["strategy"] = strategy = _strategy(written)
     if strategy == "Unified":

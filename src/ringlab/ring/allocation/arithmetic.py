@@ -20,7 +20,10 @@ _GREATEST_RATIO = _LEAST_RATIO + 0.075
 
 def size(left: int, right: int) -> float:
     """The share of the ring in (left, right]."""
-    signed = ((right - left - MIN_TOKEN & _LAP) + MIN_TOKEN) * 2.0**-64
+    length = right - left
+    if not 0 < length <= MAX_TOKEN:
+        length = (length - MIN_TOKEN & _LAP) + MIN_TOKEN  # It wraps around as a Java long does.
+    signed = length * 2.0**-64
     return signed if signed > 0 else signed + 1
 
 

@@ -6,7 +6,7 @@ other group: the size of that range is the token's load. A candidate's cost is h
 of the loads, summed over both tokens and nodes.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ringlab.ring.allocation.arithmetic import midpoint, size
@@ -25,8 +25,7 @@ class _Vnode:
     token: int
     node: _Node
     load: float = 0.0
-    # The start of this token's replicated range, if the new node put a token just before this one.
-    latest_start: int = field(init=False)
+    least_load: float = 0.0  # What would be left of its load, if the new node put a token just before it.
     before: "_Vnode" = field(init=False)
     after: "_Vnode" = field(init=False)
 
@@ -84,21 +83,21 @@ class _Loads:
         """
         ideal, newcomer = self._ideal, self._newcomer
         start, _ = self._range_starts(token, newcomer.group, successor.before)
-        changes = [(newcomer, ideal, size(start, token))]
+        load = size(start, token)
+        among_tokens = (load - ideal) * (load - ideal) / (newcomer.token_count * newcomer.token_count)
+        loads = {newcomer: newcomer.load + (load - ideal)}
         for vnode in self._affected(successor):
-            reach = size(token, vnode.token)
-            if vnode.latest_start != vnode.token:
-                reach = max(reach, size(vnode.latest_start, vnode.token))
-            changes.append((vnode.node, vnode.load, reach))
+            node, load = vnode.node, size(token, vnode.token)
+            if load < vnode.least_load:
+                load = vnode.least_load
+            old, new = vnode.load - ideal, load - ideal
+            among_tokens += (new * new - old * old) / (node.token_count * node.token_count)
+            loads[node] = loads.get(node, node.load) + (load - vnode.load)
 
-        among_tokens = among_nodes = 0.0
-        loads: dict[_Node, float] = {}
-        for node, old, new in changes:
-            among_tokens += _rise(old - ideal, new - ideal) / (node.token_count * node.token_count)
-            loads[node] = loads.get(node, node.load) + (new - old)
+        among_nodes = 0.0
         for node, load in reversed(loads.items()):
-            rise = _rise(node.load / node.token_count - ideal, load / node.token_count - ideal)
-            among_nodes += rise * progress if node is newcomer else rise
+            old, new = node.load / node.token_count - ideal, load / node.token_count - ideal
+            among_nodes += (new * new - old * old) * (progress if node is newcomer else 1.0)
         return among_tokens + among_nodes
 
     def insert(self, token: int, successor: _Vnode) -> None:
@@ -109,7 +108,8 @@ class _Loads:
             self._update_load(changed)
 
     def _update_load(self, vnode: _Vnode) -> None:
-        start, vnode.latest_start = self._range_starts(vnode.token, vnode.node.group, vnode.before)
+        start, latest_start = self._range_starts(vnode.token, vnode.node.group, vnode.before)
+        vnode.least_load = 0.0 if latest_start == vnode.token else size(latest_start, vnode.token)
         load = size(start, vnode.token)
         vnode.node.load += load - vnode.load
         vnode.load = load
@@ -129,19 +129,14 @@ class _Loads:
             return behind.token, behind.token
         return behind.token, next(reversed(passed.values()))
 
-    def _affected(self, vnode: _Vnode) -> Iterator[_Vnode]:
-        """Yields the tokens, from `vnode` onwards, that may replicate the range that ends at `vnode`."""
-        seen: set[str] = set()
-        while len(seen) < self._factor:
-            if vnode.node.group not in seen:
-                seen.add(vnode.node.group)
-                yield vnode
+    def _affected(self, vnode: _Vnode) -> Iterable[_Vnode]:
+        """Returns the tokens, from `vnode` onwards, that may replicate the range that ends at `vnode`."""
+        nearest: dict[str, _Vnode] = {}  # Of each group.
+        while len(nearest) < self._factor:
+            nearest.setdefault(vnode.node.group, vnode)
             vnode = vnode.after
+        return nearest.values()
 
 
 def _link(before: _Vnode, after: _Vnode) -> None:
     before.after, after.before = after, before
-
-
-def _rise(old_error: float, new_error: float) -> float:
-    return new_error * new_error - old_error * old_error

@@ -41,7 +41,10 @@ class CompactionManager:
 
     def __init__(self, table: Table, settings: Settings, now_us: int) -> None:
         options = compaction_options(table.options.compaction)
-        if not settings.allow_unsafe_aggressive_sstable_expiration:
+        if (
+            options.unsafe_aggressive_sstable_expiration
+            and not settings.allow_unsafe_aggressive_sstable_expiration
+        ):
             options = replace(options, unsafe_aggressive_sstable_expiration=False)
         self.options = options
         self.unrepaired = _STRATEGIES[options.strategy](options, now_us)
