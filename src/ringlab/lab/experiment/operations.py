@@ -1,7 +1,9 @@
 """The operations that an experiment's clients attempt: listed in the file, or drawn from the seed."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from ringlab.config.section import Section, duration, each, integer, one_of, text
 from ringlab.config.values import KeyPath
@@ -12,7 +14,7 @@ from ringlab.lab.workload.workloads import Intent, QueueWorkload, Workload
 _number = integer(-(2**62), 2**62)
 
 
-class Planned(NamedTuple):
+class Planned(Struct, frozen=True, gc=False):
     """One operation that a client will attempt, and when."""
 
     at: float

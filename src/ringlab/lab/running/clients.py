@@ -4,6 +4,8 @@ import asyncio
 from collections import deque
 from random import Random
 
+from msgspec.structs import replace
+
 from ringlab.lab.experiment.operations import Planned
 from ringlab.lab.experiment.schedule import Schedule
 from ringlab.lab.experiment.spec import ExperimentSpec
@@ -103,8 +105,7 @@ class Clients:
             await task
 
     async def _perform(self, session: ClientSession, planned: Planned) -> None:
-        at, client, intent, _, pick = planned
         position = len(self.played)
         self.played.append(planned)
-        await self._experiment.workload.perform(session, intent)
-        self.played[position] = Planned(at, client, intent, session.coordinator, pick)
+        await self._experiment.workload.perform(session, planned.intent)
+        self.played[position] = replace(planned, node=session.coordinator)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from msgspec import structs
 
 from ringlab.config.values import SpecError
 from ringlab.config.yaml_file import MAX_BYTES, MAX_VALUES
@@ -211,7 +212,7 @@ def _as_planned(experiment: Experiment) -> list[Planned]:
     operations = []
     for planned in draw_schedule(experiment, experiment.seed).operations:
         nodes = choices.get(planned.client) or [None]
-        operations.append(planned._replace(node=planned.node or nodes[planned.pick % len(nodes)]))
+        operations.append(structs.replace(planned, node=planned.node or nodes[planned.pick % len(nodes)]))
     return operations
 
 
