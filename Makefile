@@ -94,6 +94,7 @@ bench: $(READY)
 	$(BIN)/python -m bench.exploring
 	$(BIN)/python -m bench.seeds
 	$(BIN)/python -m bench.processes
+	$(BIN)/python -m bench.interfaces
 	$(BIN)/python -m bench.growth
 	$(BIN)/python -m bench.scaling
 	$(BIN)/python -m bench.staleness
