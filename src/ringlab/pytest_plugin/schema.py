@@ -2,18 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from cassandra import ConsistencyLevel, DriverException
-from cassandra.cluster import NoHostAvailable
-from cassandra.protocol import ErrorMessage
-from cassandra.query import SimpleStatement
+from cassandra.encoder import Encoder
 
-from ringlab.cluster.local import Cluster
-from ringlab.cluster.simulated.simulation import Simulation
+from ringlab.cluster.driver_access import DriverAccess
+from ringlab.cluster.real.driver_client import DRIVER_ERRORS
 from ringlab.cql.parse.script import statements
+from ringlab.pytest_plugin.housekeeping import housekeeping
 from ringlab.util.user_errors import UsageError
 
 Sources = str | Path | Sequence[str | Path]  # A string is CQL, and a Path names a file of it.
@@ -21,31 +17,18 @@ Sources = str | Path | Sequence[str | Path]  # A string is CQL, and a Path names
 _REPLICAS = 3
 
 
-@contextmanager
-def housekeeping(cluster: Cluster | Simulation) -> Iterator[Any]:
-    """Opens a session that connects quickly, since it reads neither the schema nor the ring."""
-    session = cluster.connect(
-        node=cluster.nodes[0],
-        schema_metadata_enabled=False,
-        token_metadata_enabled=False,
-        schema_event_refresh_window=-1,
-    )
-    with session.cluster:
-        yield session
-
-
-def create_keyspace(cluster: Cluster | Simulation, name: str, schema: Sources) -> None:
+def create_keyspace(cluster: DriverAccess, name: str, schema: Sources) -> None:
     sizes = Counter(member.datacenter for member in cluster.spec.members)
     factors = {datacenter: min(size, _REPLICAS) for datacenter, size in sizes.items()}
     replication = {"class": "NetworkTopologyStrategy"} | factors
-    with housekeeping(cluster) as session:
-        session.execute(f"CREATE KEYSPACE {name} WITH replication = %s", [replication])
-        session.set_keyspace(name)
+    with housekeeping(cluster) as execute:
+        execute(f"CREATE KEYSPACE {name} WITH replication = {Encoder().cql_encode_all_types(replication)}")
+        execute(f"USE {name}")
         for origin, script in _scripts(schema):
             for start, statement in statements(script):
                 try:
-                    session.execute(SimpleStatement(statement, consistency_level=ConsistencyLevel.ALL))
-                except (DriverException, ErrorMessage, NoHostAvailable) as error:
+                    execute(statement)
+                except DRIVER_ERRORS as error:
                     line = script.count("\n", 0, start) + 1
                     raise UsageError(f"{origin}, line {line}: {error}") from None
 

@@ -2,12 +2,10 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, TypeVar
 
-from cassandra import DriverException
-from cassandra.cluster import NoHostAvailable
 from cassandra.metadata import protect_name
 
 from ringlab.cluster.asking import catalog_of, schema_entries
@@ -17,17 +15,21 @@ from ringlab.cluster.commands.inspect import has_stalled_connections, sees_all_u
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.processes.event_file import last_events
 from ringlab.cluster.real.backend import Tail
+from ringlab.cluster.real.driver_client import DRIVER_ERRORS
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import ClockFault
 from ringlab.model.credentials import USERNAME
-from ringlab.model.schema.system_keyspaces import SYSTEM_AUTH
-from ringlab.model.schema.tables import AUTH, Schema
-from ringlab.pytest_plugin.schema import housekeeping
+from ringlab.model.schema.system_keyspaces import STORED_KEYSPACES, SYSTEM_AUTH
+from ringlab.model.schema.tables import AUTH
+from ringlab.node.system_tables import LOCAL_KEYSPACES
+from ringlab.pytest_plugin.housekeeping import Execute, housekeeping
+from ringlab.storage.files.names import SNAPSHOT_FILE
 from ringlab.util.user_errors import ClusterError
 
 T = TypeVar("T")
 
+_SYSTEM_KEYSPACES = {*LOCAL_KEYSPACES, *STORED_KEYSPACES}
 _SAVED_EVENTS = 1_000
 _RECORDING = "no gossip"
 _RECENT_BYTES = 64 << 10  # This much is read from the end of each node's event file.
@@ -62,7 +64,7 @@ class SharedCluster(Cluster):
 
     def make_as_new(self) -> bool:
         """Undoes what the test did. Returns False if that is impossible, or slower than a new cluster."""
-        with suppress(ClusterError, DriverException, NoHostAvailable):
+        with suppress(ClusterError, *DRIVER_ERRORS):
             if self._is_changed_for_good():
                 return False
             if disturbed := self._is_disturbed():
@@ -70,11 +72,13 @@ class SharedCluster(Cluster):
             self.disconnect()
             if disturbed and not self._recovers():
                 return False
-            schema = self.schema(self.nodes[:1])
-            if self._has_changed_roles(schema):
-                return False
-            self._drop_keyspaces(schema)
-            for tag in {each.tag for each in self.snapshots()}:
+            with housekeeping(self) as execute:
+                keyspaces = dict(execute("SELECT keyspace_name, replication FROM system_schema.keyspaces"))
+                if self._has_changed_roles(keyspaces[AUTH], execute):
+                    return False
+                for name in sorted(keyspaces.keys() - _SYSTEM_KEYSPACES):
+                    execute(f"DROP KEYSPACE {protect_name(name)}")
+            for tag in {each.tag for each in self.snapshots()} if self._may_have_snapshots() else ():
                 self.clear_snapshot(tag)
             self._forget()
             return True
@@ -155,22 +159,22 @@ class SharedCluster(Cluster):
         """Asks each node for its schema, since the versions that gossip reports may be stale."""
         return len({catalog_of(entries).version for entries in schema_entries(self.backend, self.nodes)}) == 1
 
-    def _has_changed_roles(self, schema: Schema) -> bool:
+    def _has_changed_roles(self, replication: Mapping[str, str], execute: Execute) -> bool:
         """Nodes cache roles, so only a new cluster is sure to have forgotten them."""
-        if schema.keyspaces[AUTH].strategy != SYSTEM_AUTH.strategy:
+        if {**replication, "class": replication["class"].rpartition(".")[2]} != SYSTEM_AUTH.replication:
             return True
         if not self.backend.has_roles:
             return False
-        with housekeeping(self) as session:
-            written = "writetime(salted_hash), writetime(can_login), writetime(is_superuser)"
-            roles = session.execute(f"SELECT role, {written} FROM {AUTH}.roles")
-            return list(map(tuple, roles)) != [(USERNAME, 0, 0, 0)]
+        written = "writetime(salted_hash), writetime(can_login), writetime(is_superuser)"
+        return list(map(tuple, execute(f"SELECT role, {written} FROM {AUTH}.roles"))) != [(USERNAME, 0, 0, 0)]
 
-    def _drop_keyspaces(self, schema: Schema) -> None:
-        if keyspaces := list(schema.user_keyspaces):
-            with housekeeping(self) as session:
-                for keyspace in keyspaces:
-                    session.execute(f"DROP KEYSPACE {protect_name(keyspace.name)}")
+    def _may_have_snapshots(self) -> bool:
+        """Looking at the files is quicker than asking each node. An automatic one may not be there yet."""
+        return any(
+            self.backend.settings_of(each.member).auto_snapshot
+            or any(SNAPSHOT_FILE.fullmatch(path.name) for path in self.folder.node(name).data.iterdir())
+            for name, each in self.endpoints.items()
+        )
 
     def _forget(self) -> None:
         """Empties the logs and the event files. That is safe while nodes run, since they only append."""

@@ -1,0 +1,80 @@
+"""How the plugin runs its own statements, before and after each test."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from cassandra import AuthenticationFailed, ConsistencyLevel
+from cassandra.auth import PlainTextAuthenticator
+from cassandra.cluster import Cluster as Driver
+from cassandra.connection import ConnectionException, DefaultEndPoint
+from cassandra.protocol import RESULT_KIND_SCHEMA_CHANGE, QueryMessage
+from cassandra.query import SimpleStatement
+
+from ringlab.cluster.asking import require_awake
+from ringlab.cluster.driver_access import DriverAccess
+from ringlab.cluster.real.base import RealCluster
+from ringlab.util.user_errors import ClusterError
+
+Execute = Callable[[str], list[Any]]  # It runs a statement at ALL, and returns any rows.
+
+_TIMEOUT = 10.0  # Seconds. The driver's sessions wait as long for an answer, and for schemas to agree.
+_POLL = 0.002
+
+
+@contextmanager
+def housekeeping(cluster: DriverAccess) -> Iterator[Execute]:
+    """Connects to the first node. A change of schema returns once the nodes agree on it."""
+    with _on_connection(cluster) if isinstance(cluster, RealCluster) else _in_session(cluster) as execute:
+        yield execute
+
+
+@contextmanager
+def _in_session(cluster: DriverAccess) -> Iterator[Execute]:
+    """A simulation takes only sessions. This one reads neither the schema nor the ring."""
+    session = cluster.connect(
+        node=cluster.nodes[0],
+        schema_metadata_enabled=False,
+        token_metadata_enabled=False,
+        schema_event_refresh_window=-1,
+    )
+    with session.cluster:
+        yield lambda cql: list(session.execute(SimpleStatement(cql, consistency_level=ConsistencyLevel.ALL)))
+
+
+@contextmanager
+def _on_connection(cluster: RealCluster) -> Iterator[Execute]:
+    """Uses one bare connection of the driver's, since a session takes longer to open than a test to run."""
+
+    def execute(cql: str) -> list[Any]:
+        result = connection.wait_for_response(QueryMessage(cql, ConsistencyLevel.ALL), _TIMEOUT)
+        if result.kind == RESULT_KIND_SCHEMA_CHANGE:
+            deadline = time.monotonic() + _TIMEOUT
+            while not agree() and time.monotonic() < deadline:
+                time.sleep(_POLL)
+        return list(result.parsed_rows or ())
+
+    def agree() -> bool:
+        [(own,)] = execute("SELECT schema_version FROM system.local")
+        peers = execute("SELECT host_id, schema_version FROM system.peers")
+        behind = {host_id for host_id, version in peers if version != own}
+        return not any(cluster.backend.is_awake(each.name) for each in endpoints if each.host_id in behind)
+
+    first, *_ = endpoints = list(cluster.endpoints.values())
+    require_awake(cluster.backend, [first.name])
+    login, tls = cluster.credentials, cluster.tls
+    Driver.connection_class.initialize_reactor()
+    try:
+        connection = Driver.connection_class.factory(
+            DefaultEndPoint(first.address, first.port),
+            _TIMEOUT,
+            protocol_version=5,
+            compression=False,
+            authenticator=login and PlainTextAuthenticator(login.username, login.password),
+            ssl_context=tls and tls.client_context(),
+        )
+    except (ConnectionException, AuthenticationFailed, OSError) as error:
+        raise ClusterError(f"cannot connect to {first.name}: {error}") from None
+    with closing(connection):
+        yield execute
