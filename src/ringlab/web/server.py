@@ -131,7 +131,7 @@ def serve(cluster: RealCluster, port: int, announce: Callable[[str], None], tls:
         raise ClusterError(NONE_RUNNING)
     logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # It would report every fault.
     token, context = secrets.token_urlsafe(24), tls.server_context() if tls else None
-    with _listen(port) as listener, closing(Api(cluster)) as api:
+    with _listen(port) as listener, cluster.backend.keeping_channels(), closing(Api(cluster)) as api:
         api.state(Question())  # Fails now if something else listens to the events.
         port = listener.getsockname()[1]
         scheme = "https" if tls else "http"

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from uuid import UUID
 
+import psutil
 import pytest
 
 from ringlab import Cluster
@@ -105,3 +106,21 @@ def test_status_counts_every_replica(ringlab):
 def test_a_mistake_gets_one_line_and_changes_nothing(ringlab, command, status, words):
     assert words in ringlab.refusal(status, *command.split())
     assert len(ringlab.node_processes()) == 3
+
+
+def test_kept_channels_connect_once_to_each_process_and_are_closed():
+    def connections():
+        ports = {endpoint.storage_port for endpoint in cluster.endpoints.values()}
+        own = psutil.Process().net_connections()
+        return {each.laddr for each in own if each.status == "ESTABLISHED" and each.raddr.port in ports}
+
+    with Cluster(nodes=1) as cluster:
+        with cluster.backend.keeping_channels():
+            cluster.status()
+            until(lambda: len(connections()) == 1)
+            first = connections()
+            assert cluster.status()[0].load is not None and connections() == first
+            cluster.kill("n1")
+            cluster.start("n1")
+            assert cluster.status()[0].load is not None and connections() - first
+        until(lambda: not connections())

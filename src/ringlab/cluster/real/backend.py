@@ -4,8 +4,9 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+import grpc
 from msgspec import json
 
 from ringlab.cluster.asking import tell_all
@@ -25,7 +26,7 @@ from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.rpc.admin_pb2 import Document, Recording
 
 # This import is not deferred, since gRPC is left broken if Ctrl-C interrupts its import.
-from ringlab.rpc.grpc.admin import call_admin
+from ringlab.rpc.grpc.admin import admin_channel, call_admin
 
 
 class Tail(Protocol):
@@ -35,11 +36,18 @@ class Tail(Protocol):
         """Returns the events since the last call, in order of time."""
 
 
+class _KeptChannel(NamedTuple):
+    process: tuple[str, int | None]  # The address and the incarnation of the node that it is connected to.
+    channel: grpc.Channel
+
+
 class RealBackend(Backend):
     """A back end whose state is a manifest, and whose nodes answer admin calls over gRPC."""
 
     def __init__(self, folder: ClusterFolder) -> None:
         self.folder = folder
+        # During `keeping_channels`, the channels that no call is using, by node.
+        self._idle: dict[str, _KeptChannel] | None = None
 
     @property
     @abstractmethod
@@ -130,9 +138,44 @@ class RealBackend(Backend):
             raise ConnectionError(f"{node} has left the cluster")
         address = f"{self.host_of(endpoint)}:{endpoint.storage_port}"
         try:
-            return call_admin(address, self.manifest.access, call, request, timeout, report)
+            with self._kept_channel(node, address) as channel:
+                return call_admin(address, self.manifest.access, call, request, timeout, report, channel)
         except ConnectionError:
             raise ConnectionError(f"{node} does not answer") from None
+
+    @contextmanager
+    def keeping_channels(self) -> Iterator[None]:
+        """Is for a program that polls the nodes, since connecting costs more than most calls do.
+
+        Otherwise no channel outlives its call, because a program with an open one cannot safely fork.
+        """
+        idle: dict[str, _KeptChannel] = {}
+        self._idle = idle
+        try:
+            yield
+        finally:
+            self._idle = None
+            while idle:
+                idle.popitem()[1].channel.close()
+
+    @contextmanager
+    def _kept_channel(self, node: str, address: str) -> Iterator[grpc.Channel | None]:
+        """A channel is kept only after a call that succeeds, and serves only the process that answered."""
+        if (idle := self._idle) is None:
+            yield None
+            return
+        process, kept = (address, self.incarnation(node)), idle.pop(node, None)
+        if kept and kept.process != process:
+            kept.channel.close()
+            kept = None
+        kept = kept or _KeptChannel(process, admin_channel(address, self.manifest.access))
+        is_kept = False
+        try:
+            yield kept.channel
+            is_kept = self._idle is idle and idle.setdefault(node, kept) is kept
+        finally:
+            if not is_kept:
+                kept.channel.close()
 
     def host_of(self, endpoint: Endpoint) -> str:
         """The host name or address by which this program reaches the node."""

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, cast
 
 import grpc
@@ -92,18 +92,24 @@ def call_admin(
     request: Request,
     timeout: float | None,
     report: Callable[[Any], None] | None = None,
+    channel: grpc.Channel | None = None,
 ) -> Reply:
     """Calls one Admin method and returns its reply.
 
     Raises RequestError or ConnectionError. `report` receives each message of a streaming method.
+    The call has a connection of its own, unless it is given a `channel` from `admin_channel`.
     """
     method = _METHODS[call.name]
-    with access.channel(address, _pings()) as channel, translated():
-        reply = stub(channel, method)(request.SerializeToString(), timeout, metadata=[access.header])
+    with nullcontext(channel) if channel else admin_channel(address, access) as used, translated():
+        reply = stub(used, method)(request.SerializeToString(), timeout, metadata=[access.header])
         for reply in reply if method.server_streaming else ():  # noqa: B020
             if report:
                 report(reply)
     return cast(Reply, reply)
+
+
+def admin_channel(address: str, access: ClusterAccess) -> grpc.Channel:
+    return access.channel(address, _pings())
 
 
 def _pings() -> ChannelOptions:

@@ -3,7 +3,6 @@
 import fcntl
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -41,6 +40,8 @@ class ClusterFolder:
         self.cqlsh_credentials = self.path / "cqlsh-credentials"
         self.tools = self.path / ".ringlab-tools"  # The scripts that `env` and `exec` put on the PATH.
         self.init_marker = self.path / ".ringlab-init"  # It exists until the init scripts have all run.
+        self._decoded: tuple[bytes, ClusterManifest] | None = None
+        self._nodes: dict[str, NodeFolder] = {}
 
     @classmethod
     def default(cls) -> "ClusterFolder":
@@ -55,7 +56,14 @@ class ClusterFolder:
             )
 
     def node(self, name: str) -> NodeFolder:
-        return NodeFolder(self.path / name)
+        if name not in self._nodes:
+            self._nodes[name] = NodeFolder(self.path / name)
+        return self._nodes[name]
+
+    def _delete_tools(self) -> None:
+        import shutil  # It brings libraries for compression, which a node has no use for.
+
+        shutil.rmtree(self.tools, ignore_errors=True)
 
     def require_unused(self) -> None:
         require_absent(self._topology_lock_file, self._listener_lock_file, self.cqlsh_credentials)
@@ -84,7 +92,7 @@ class ClusterFolder:
             raise ClusterError(f"{self.path} is attached to no cluster")
         with self.locked():
             self.cqlsh_credentials.unlink(missing_ok=True)
-            shutil.rmtree(self.tools, ignore_errors=True)
+            self._delete_tools()
             self.attachment.unlink()
 
     def load(self) -> ClusterManifest:
@@ -97,10 +105,13 @@ class ClusterFolder:
                 )
             raise ClusterError(f"there is no cluster in {self.path}; start one with `ringlab up`")
         try:
-            data = self._manifest.read_bytes()
-            if msgspec.json.decode(data, type=Versioned).format_version > FORMAT_VERSION:
-                raise ClusterError(f"{self.path} was written by a newer ringlab, and is left untouched")
-            return decode_manifest(data)
+            # One command reads the manifest many times, and another program may change it at any moment.
+            data, known = self._manifest.read_bytes(), self._decoded
+            if known is None or known[0] != data:
+                if msgspec.json.decode(data, type=Versioned).format_version > FORMAT_VERSION:
+                    raise ClusterError(f"{self.path} was written by a newer ringlab, and is left untouched")
+                self._decoded = known = data, decode_manifest(data)
+            return known[1]
         except (msgspec.DecodeError, UnicodeError, RecursionError, PermissionError) as error:
             raise DamagedManifest(f"{self._manifest} is damaged: {error}") from None
 
@@ -164,7 +175,7 @@ class ClusterFolder:
             event_files = list(map(self.event_file, names))
         for name in names:
             self.node(name).wipe()
-        shutil.rmtree(self.tools, ignore_errors=True)
+        self._delete_tools()
         locks = self._topology_lock_file, self._listener_lock_file
         notes = self.cqlsh_credentials, self.init_marker
         for path in (*locks, *notes, *event_files, draft_of(self._manifest), self._manifest):

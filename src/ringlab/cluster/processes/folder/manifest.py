@@ -99,6 +99,10 @@ class ClusterManifest(Versioned, frozen=True, rename={"inventory": "membership"}
         return self.spec.authentication or bool(is_exposed)
 
 
+# Making this takes milliseconds, so the fork server does it once for all its nodes.
+_DECODER = msgspec.json.Decoder(ClusterManifest)
+
+
 def decode_manifest(data: bytes) -> ClusterManifest:
     """Formats 1 and 2 kept the ring in the manifest, and not in the nodes. Its members become founders.
 
@@ -115,4 +119,4 @@ def decode_manifest(data: bytes) -> ClusterManifest:
                 if member["name"] == dropped:  # Release 0.1.0 stored a new node whatever its tokens were.
                     member["tokens"] = []
             data = msgspec.json.encode(stored)
-    return msgspec.json.decode(data, type=ClusterManifest)
+    return _DECODER.decode(data)
