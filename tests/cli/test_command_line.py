@@ -7,14 +7,17 @@ import subprocess
 import sys
 import tomllib
 from contextlib import closing
+from copy import copy
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 import pytest
+import typer
 
 from ringlab import Cluster
 from ringlab.cli.common import print_table
+from ringlab.cli.plain_values import adapt
 from tests.project.manual.commands import calls, leaves, parse, root
 from tests.support.paths import ROOT
 from tests.support.processes import Shell
@@ -53,13 +56,47 @@ def test_version(ringlab):
     assert f"\n## {declared}\n" in (ROOT / "CHANGELOG.md").read_text()
 
 
+def loaded_by(*arguments):
+    """The modules that are loaded once the command line has been read."""
+    program = """if True:
+        import sys, typer
+        from ringlab.cli.app import build
+        root = typer.main.get_command(build(sys.argv[1]))
+        top = root.make_context("ringlab", sys.argv[1:])
+        name, command, rest = root.resolve_command(top, sys.argv[1:])
+        command.make_context(name, rest, top)
+        print(*sys.modules)"""
+    return set(subprocess.check_output([sys.executable, "-c", program, *arguments], text=True).split())
+
+
 def test_up_loads_no_other_group_of_commands():
-    program = "import sys; from ringlab.cli.app import build; build('up'); print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    loaded = loaded_by("up", "n1", "--port", "0")
     assert {name.removeprefix("ringlab.cli.") for name in loaded if name.startswith("ringlab.cli.")} == {
-        *("app", "common", "commands", "commands.lifecycle")
+        *("app", "common", "plain_values", "commands", "commands.lifecycle")
     }
-    assert not loaded & {"aiohttp", "cassandra", "rich", "ringlab.cluster.commands.registry"}
+    assert not loaded & {"aiohttp", "asyncio", "cassandra", "pydantic", "rich", "ringlab.cluster.commands"}
+
+
+def test_an_everyday_command_loads_no_part_of_a_node():
+    unused = {"pydantic", "rich", "yaml", "ringlab.node.system_tables", "ringlab.storage.sstable"}
+    assert not loaded_by("where", "shop.items", "7") & unused
+
+
+def test_a_plain_value_is_read_as_typer_would_read_it():
+    def outcomes(command, parameter):
+        words = ["", "7", "007", "-1", " 7", "1_0", "9" * 30, "n1", "\N{ARABIC-INDIC DIGIT ONE}", "\udcff"]
+        is_list = parameter.multiple or parameter.nargs == -1
+        for value in [None, *([(), *((word, "x") for word in words)] if is_list else words)]:
+            try:
+                yield parameter.get_runtime_param().coerce(value, param=parameter, ctx=typer.Context(command))
+            except typer.BadParameter as error:
+                yield f"refused: {error}"
+
+    commands = root().commands
+    for command in map(commands.get, ("up", "logs", "kill", "link", "where")):
+        for parameter in command.params:
+            adapt([adapted := copy(parameter)])
+            assert list(outcomes(command, adapted)) == list(outcomes(command, parameter))
 
 
 # Each shell loads the script that ringlab gives it, and prints what Tab would offer after $LINE.

@@ -5,9 +5,12 @@ from importlib import import_module
 from typing import Annotated
 
 import typer
+from typer.main import get_command_name
+from typer.models import CommandInfo
 
 import ringlab
 from ringlab.cli.common import for_example
+from ringlab.cli.plain_values import PlainValuesGroup
 
 _GROUPS = (
     "lifecycle",
@@ -45,7 +48,7 @@ def _options(
 
 
 def build(command: str = "") -> typer.Typer:
-    """Imports groups only until one has `command`, so that `ringlab up` does not wait for the others.
+    """Imports groups only until one has `command`, and then builds only that command.
 
     A shell that asks for completions passes no arguments, and so gets every group.
     """
@@ -53,13 +56,21 @@ def build(command: str = "") -> typer.Typer:
         help="A Cassandra cluster that starts in a second, breaks on command and shows what happened inside.",
         epilog=for_example("demo", "up", "kill --help"),
         callback=_options,
+        cls=PlainValuesGroup,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
     )
-    for name in _GROUPS:
-        group: typer.Typer = import_module(f"ringlab.cli.commands.{name}").app
+    groups = []
+    for name in () if command == "--version" else _GROUPS:
+        groups.append(group := import_module(f"ringlab.cli.commands.{name}").app)
+        if named := [each for each in group.registered_commands if _name_of(each) == command]:
+            app.registered_commands += named
+            return app
+    for group in groups:
         app.add_typer(group)
-        names = [each.callback.__name__ for each in group.registered_commands if each.callback]
-        if command in (*names, "--version"):
-            break
     return app
+
+
+def _name_of(command: CommandInfo) -> str:
+    assert command.callback
+    return command.name or get_command_name(command.callback.__name__)

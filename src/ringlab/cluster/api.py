@@ -28,10 +28,10 @@ from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Fault
 from ringlab.model.endpoint import Endpoint
+from ringlab.model.reports.storage import SSTableInfo
 from ringlab.model.schema.tables import Schema
 from ringlab.model.switches import SwitchName
 from ringlab.model.topology.membership import Membership
-from ringlab.storage.compaction.listing import SSTableInfo
 from ringlab.util.quantities import Duration, Share, SignedDuration, SignedShare, seconds
 from ringlab.util.user_errors import ClusterError
 

@@ -3,20 +3,21 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from msgspec import msgpack
 
 from ringlab.cluster.backend import Backend, OnProgress
 from ringlab.model.errors import InvalidRequest, RequestError
-from ringlab.model.schema.catalog import Catalog
-from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.tables import Schema
-from ringlab.node.system_tables import LOCAL_KEYSPACES
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.util.text import printable
 from ringlab.util.user_errors import ClusterError, UsageError
+
+if TYPE_CHECKING:
+    from ringlab.model.schema.catalog import Catalog
 
 NONE_RUNNING = "no node is running; start them with `ringlab up`"
 QUICK = 5.0  # Seconds to wait for the answer to a call that does no lengthy work.
@@ -80,8 +81,13 @@ def schema_entries(backend: Backend, nodes: Iterable[str]) -> list[bytes]:
     )
 
 
-def catalog_of(*encoded: bytes) -> Catalog:
+def catalog_of(*encoded: bytes) -> "Catalog":
     """Merges answers of `schema_entries` into a new catalog."""
+    # These are slow to import, and most commands need no schema.
+    from ringlab.model.schema.catalog import Catalog
+    from ringlab.model.schema.definitions import Entry
+    from ringlab.node.system_tables import LOCAL_KEYSPACES
+
     merged = Catalog(local_keyspaces=LOCAL_KEYSPACES)
     for entries in encoded:
         merged.merge(msgpack.decode(entries, type=list[Entry]))

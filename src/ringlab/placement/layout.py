@@ -12,7 +12,6 @@ from typing import Any, Literal, Self, get_args
 
 from ringlab.cluster.api import ClusterCommands
 from ringlab.cluster.targets import KeyPart, text_of, words_of
-from ringlab.config import cluster_file
 from ringlab.config.arguments import Checked, FilePath
 from ringlab.config.load import describe
 from ringlab.config.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec
@@ -69,6 +68,8 @@ class Layout(Checked):
     @classmethod
     def from_file(cls, file: FilePath, replication: Replication = None, nodes: int | None = None) -> Self:
         """As for `ringlab up`, `nodes` takes the place of the file's nodes or datacenters."""
+        from ringlab.config import cluster_file  # PyYAML is slow to import.
+
         return cls._of_spec(cluster_file.load(Path(file), nodes=nodes), replication)
 
     @classmethod

@@ -1,7 +1,6 @@
 """Small pieces of wording that messages and reports share."""
 
 from collections.abc import Collection
-from difflib import get_close_matches
 
 WIDEST_VALUE = 200
 _MAX_COMPARED_CHARS = 100  # Comparing words takes time that grows with the square of their length.
@@ -32,5 +31,7 @@ def clipped(text: str, width: int = WIDEST_VALUE, mark: str = "…") -> str:
 
 def suggestion(word: str, valid: Collection[str], otherwise: str = "") -> str:
     """Ends a message about an unknown word with the nearest valid one, or else `otherwise` or all of them."""
+    from difflib import get_close_matches  # Only a mistake needs it.
+
     nearest = get_close_matches(word[:_MAX_COMPARED_CHARS].lower(), valid, n=1)
     return f"did you mean {nearest[0]}?" if nearest else otherwise or f"choose from {', '.join(valid)}"

@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import Progress
 
 from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, option, print_json, print_table
 from ringlab.cluster.local import Cluster
@@ -232,6 +230,9 @@ def plan(
     }
 
     if keys:
+        from rich.console import Console  # These are slow to import.
+        from rich.progress import Progress
+
         with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
             task = bar.add_task("Reading", total=1)
             answer["keys"] = weighing = weigh(

@@ -9,7 +9,7 @@ import typer
 from ringlab.cli.commands.replicas import PANEL
 from ringlab.cli.common import JsonOption, for_example, print_json, print_table, target_names
 from ringlab.cluster.local import Cluster
-from ringlab.storage.compaction.listing import SSTableInfo
+from ringlab.model.reports.storage import SSTableInfo
 
 app = typer.Typer()
 

@@ -15,10 +15,10 @@ from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.parameters import TARGET, Syntax, argument, flag, joined_names, option
 from ringlab.cluster.commands.schema_agreement import await_schema
 from ringlab.cluster.targets import Targets, nodes_named, text_of
+from ringlab.model.reports.storage import SSTableInfo
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.rpc.admin_calls import AdminCall, Request
-from ringlab.storage.compaction.listing import SSTableInfo
 from ringlab.util.text import counted
 from ringlab.util.user_errors import ClusterError
 

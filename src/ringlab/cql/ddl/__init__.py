@@ -12,34 +12,23 @@ a client that sets one is warned. Whatever else ringlab lacks is refused by name
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
-from ringlab.cql.ddl import absent, alter_table, indexes, keyspaces, tables, user_types, views
+from ringlab.cql.ddl import keyspaces, tables
 from ringlab.cql.ddl.plan import SchemaPlan
 from ringlab.cql.parse.parser import Parser
 from ringlab.model.errors import Unsupported
 
 __all__ = ["SchemaPlan", "parse_ddl"]
 
-_STATEMENTS: dict[tuple[str, ...], Callable[[Parser, str | None], SchemaPlan]] = {
+_Parsers = dict[tuple[str, str], Callable[[Parser, str | None], SchemaPlan]]
+
+_COMMON: _Parsers = {
     ("CREATE", "KEYSPACE"): keyspaces.parse_create,
     ("ALTER", "KEYSPACE"): keyspaces.parse_alter,
     ("DROP", "KEYSPACE"): keyspaces.parse_drop,
     ("CREATE", "TABLE"): tables.parse_create,
-    ("ALTER", "TABLE"): alter_table.parse,
     ("DROP", "TABLE"): tables.parse_drop,
-    ("CREATE", "INDEX"): indexes.parse_create,
-    ("CREATE", "CUSTOM"): indexes.parse_create_custom,
-    ("DROP", "INDEX"): indexes.parse_drop,
-    ("CREATE", "TYPE"): user_types.parse_create,
-    ("ALTER", "TYPE"): user_types.parse_alter,
-    ("DROP", "TYPE"): user_types.parse_drop,
-    ("CREATE", "MATERIALIZED"): views.parse_create,
-    ("ALTER", "MATERIALIZED"): views.parse_alter,
-    ("DROP", "MATERIALIZED"): views.parse_drop,
-    ("DROP", "FUNCTION"): partial(absent.parse_drop_function, "Function"),
-    ("DROP", "AGGREGATE"): partial(absent.parse_drop_function, "Aggregate"),
-    ("DROP", "TRIGGER"): absent.parse_drop_trigger,
 }
 _SYNONYMS = {"SCHEMA": "KEYSPACE", "COLUMNFAMILY": "TABLE"}
 _UNSUPPORTED = {
@@ -53,13 +42,37 @@ def parse_ddl(parser: Parser, keyspace: str | None) -> SchemaPlan:
     """Parses the statement that starts at the next token, which is CREATE, ALTER or DROP."""
     verb = parser.peek().key
     noun = parser.peek(3 if parser.at("CREATE", "OR", "REPLACE") else 1).key
-    if noun in _UNSUPPORTED and (verb, noun) not in _STATEMENTS:
+    if noun in _UNSUPPORTED and (verb, noun) not in _rarer():
         raise Unsupported(_UNSUPPORTED[noun])
     if verb == "CREATE" and noun == "FUNCTION":
-        return absent.parse_create_function(parser, keyspace)
+        return _rarer()[verb, noun](parser, keyspace)
     noun = parser.peek(1).key
-    parse = _STATEMENTS.get((verb, _SYNONYMS.get(noun, noun)))
+    statement = verb, _SYNONYMS.get(noun, noun)
+    parse = _COMMON.get(statement) or _rarer().get(statement)
     if parse is None:
         raise parser.error(ahead=1)
     parser.expect(verb, noun)
     return parse(parser, keyspace)
+
+
+@cache
+def _rarer() -> _Parsers:
+    """The other statements. A node starts sooner without their modules."""
+    from ringlab.cql.ddl import absent, alter_table, indexes, user_types, views
+
+    return {
+        ("ALTER", "TABLE"): alter_table.parse,
+        ("CREATE", "INDEX"): indexes.parse_create,
+        ("CREATE", "CUSTOM"): indexes.parse_create_custom,
+        ("DROP", "INDEX"): indexes.parse_drop,
+        ("CREATE", "TYPE"): user_types.parse_create,
+        ("ALTER", "TYPE"): user_types.parse_alter,
+        ("DROP", "TYPE"): user_types.parse_drop,
+        ("CREATE", "MATERIALIZED"): views.parse_create,
+        ("ALTER", "MATERIALIZED"): views.parse_alter,
+        ("DROP", "MATERIALIZED"): views.parse_drop,
+        ("CREATE", "FUNCTION"): absent.parse_create_function,
+        ("DROP", "FUNCTION"): partial(absent.parse_drop_function, "Function"),
+        ("DROP", "AGGREGATE"): partial(absent.parse_drop_function, "Aggregate"),
+        ("DROP", "TRIGGER"): absent.parse_drop_trigger,
+    }

@@ -1,5 +1,6 @@
 """Reports on a node's tables, compactions and snapshots."""
 
+from typing import Literal
 from uuid import UUID
 
 from msgspec import Struct, field
@@ -74,6 +75,24 @@ class CompactionReport(Struct, frozen=True):
     sstables: int
     completed: int  # The bytes of its inputs that it has read.
     total: int
+
+
+class SSTableInfo(Struct, frozen=True):
+    """One SSTable of one node."""
+
+    node: str
+    table: str  # KEYSPACE.TABLE.
+    generation: int  # It rises with each SSTable that this node writes for the table.
+    bytes: int
+    partitions: int
+    min_timestamp: int
+    max_timestamp: int
+    repair: Literal["unrepaired", "pending", "repaired"]
+    level: int | None  # Under leveled and unified compaction.
+    window: int | None  # Under time-window compaction: the second at which its window begins.
+    droppable_tombstones: float  # Its tombstones and expired cells that are past gc_grace, for each cell.
+    expired: bool  # All of it is past gc_grace.
+    blocked_by: list[str]  # If it is expired, what keeps it: other generations, or "memtable".
 
 
 class StorageTotals(Struct):

@@ -1,31 +1,10 @@
 """Describes a table's SSTables, as Cassandra's `sstablemetadata` and `sstableexpiredblockers` do."""
 
-from typing import Literal
-
-from msgspec import Struct
-
+from ringlab.model.reports.storage import SSTableInfo
 from ringlab.storage.compaction.expiry import TableView
 from ringlab.storage.compaction.manager import CompactionManager, by_repair_status
 from ringlab.storage.files.names import generation_of
 from ringlab.storage.sstable import SSTable
-
-
-class SSTableInfo(Struct, frozen=True):
-    """One SSTable of one node."""
-
-    node: str
-    table: str  # KEYSPACE.TABLE.
-    generation: int  # It rises with each SSTable that this node writes for the table.
-    bytes: int
-    partitions: int
-    min_timestamp: int
-    max_timestamp: int
-    repair: Literal["unrepaired", "pending", "repaired"]
-    level: int | None  # Under leveled and unified compaction.
-    window: int | None  # Under time-window compaction: the second at which its window begins.
-    droppable_tombstones: float  # Its tombstones and expired cells that are past gc_grace, for each cell.
-    expired: bool  # All of it is past gc_grace.
-    blocked_by: list[str]  # If it is expired, what keeps it: other generations, or "memtable".
 
 
 def list_sstables(node: str, table: str, view: TableView, compaction: CompactionManager) -> list[SSTableInfo]:

@@ -1,10 +1,13 @@
 """Every file begins with its kind and format version, and a checksum that tells a new format from damage."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 from zlib import crc32
 
-from ringlab.host.disk import Disk
 from ringlab.storage.errors import FormatError
+
+if TYPE_CHECKING:  # It imports asyncio, which `ringlab up` does not need.
+    from ringlab.host.disk import Disk
 
 FORMAT_VERSION = 3  # Each version only added to the one before, so the files of all are read as they are.
 HEADER_SIZE = 10
@@ -25,7 +28,7 @@ def is_sound(found: bytes, magic: bytes, file: str) -> bool:
     return True
 
 
-def require_this_version(disk: Disk) -> None:
+def require_this_version(disk: "Disk") -> None:
     """Raises FormatError for any file of a later version, even one of a kind that this one does not know.
 
     Recovery cuts off and deletes what it cannot account for, so this must run before it.

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec import Struct
 
 from ringlab.host.host import Host
+from ringlab.model.reports.storage import SSTableInfo
 from ringlab.ring.ranges import TokenRange
 from ringlab.storage.compaction import jobs
-from ringlab.storage.compaction.listing import SSTableInfo, list_sstables
+from ringlab.storage.compaction.listing import list_sstables
 from ringlab.storage.failure_policies import FailurePolicies
 from ringlab.storage.files.repair_sessions import RepairSessionsFile
 from ringlab.storage.scheduler import FlushAndCompactScheduler
