@@ -1,5 +1,6 @@
 """How the plugin runs its own statements, before and after each test."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -21,11 +22,12 @@ Execute = Callable[[str], list[Any]]  # It runs a statement at ALL, and returns 
 
 _TIMEOUT = 10.0  # Seconds. The driver's sessions wait as long for an answer, and for schemas to agree.
 _POLL = 0.002
+_NEEDS_NO_REPLICA = re.compile(r"\s*(CREATE|ALTER|DROP|USE)\s", re.IGNORECASE)
 
 
 @contextmanager
 def housekeeping(cluster: DriverAccess) -> Iterator[Execute]:
-    """Connects to the first node. A change of schema returns once the nodes agree on it."""
+    """Connects to the first node. The nodes agree on the schema before data is written, and at the end."""
     with _on_connection(cluster) if isinstance(cluster, RealCluster) else _in_session(cluster) as execute:
         yield execute
 
@@ -47,20 +49,34 @@ def _in_session(cluster: DriverAccess) -> Iterator[Execute]:
 def _on_connection(cluster: RealCluster) -> Iterator[Execute]:
     """Uses one bare connection of the driver's, since a session takes longer to open than a test to run."""
 
+    def send(cql: str) -> Any:
+        return connection.wait_for_response(QueryMessage(cql, ConsistencyLevel.ALL), _TIMEOUT)
+
     def execute(cql: str) -> list[Any]:
-        result = connection.wait_for_response(QueryMessage(cql, ConsistencyLevel.ALL), _TIMEOUT)
-        if result.kind == RESULT_KIND_SCHEMA_CHANGE:
-            deadline = time.monotonic() + _TIMEOUT
-            while not agree() and time.monotonic() < deadline:
-                time.sleep(_POLL)
+        nonlocal has_changed_schema
+        if not _NEEDS_NO_REPLICA.match(cql):
+            await_agreement()
+        result = send(cql)
+        has_changed_schema |= result.kind == RESULT_KIND_SCHEMA_CHANGE
         return list(result.parsed_rows or ())
 
-    def agree() -> bool:
-        [(own,)] = execute("SELECT schema_version FROM system.local")
-        peers = execute("SELECT host_id, schema_version FROM system.peers")
-        behind = {host_id for host_id, version in peers if version != own}
-        return not any(cluster.backend.is_awake(each.name) for each in endpoints if each.host_id in behind)
+    def await_agreement() -> None:
+        nonlocal has_changed_schema
+        deadline = time.monotonic() + _TIMEOUT
+        while (
+            has_changed_schema
+            and any(map(cluster.backend.is_awake, behind()))
+            and time.monotonic() < deadline
+        ):
+            time.sleep(_POLL)
+        has_changed_schema = False
 
+    def behind() -> list[str]:
+        [(own,)] = send("SELECT schema_version FROM system.local").parsed_rows
+        versions = dict(send("SELECT host_id, schema_version FROM system.peers").parsed_rows)
+        return [each.name for each in endpoints if versions.get(each.host_id, own) != own]
+
+    has_changed_schema = False
     first, *_ = endpoints = list(cluster.endpoints.values())
     require_awake(cluster.backend, [first.name])
     login, tls = cluster.credentials, cluster.tls
@@ -78,3 +94,4 @@ def _on_connection(cluster: RealCluster) -> Iterator[Execute]:
         raise ClusterError(f"cannot connect to {first.name}: {error}") from None
     with closing(connection):
         yield execute
+        await_agreement()
