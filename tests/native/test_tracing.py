@@ -7,7 +7,7 @@ import pytest
 from cassandra import ConsistencyLevel
 from cassandra.query import BatchStatement, SimpleStatement
 
-from ringlab.native.dispatcher import TRACE_KEY
+from ringlab.native.wire import TRACE_KEY
 from tests.support.processes import until
 
 

@@ -5,8 +5,10 @@ import shutil
 
 import pytest
 
+from ringlab.cluster.real.certificates import issue
 from ringlab.config.spec import ClusterSpec
-from ringlab.pytest_plugin.schema import statements
+from ringlab.host.tls import Tls
+from ringlab.pytest_plugin.schema import create_keyspace, statements
 from ringlab.pytest_plugin.shared import SharedCluster
 from tests.support.paths import ROOT
 
@@ -182,6 +184,20 @@ def test_a_cluster_is_not_used_again_once_its_roles_have_changed():
             cluster.begin_test()
             cluster.connect().execute(statement)
             assert cluster.make_as_new() == is_reusable
+
+
+@pytest.mark.parametrize("is_automatic", [False, True])
+def test_keyspaces_and_snapshots_are_cleared_also_over_tls(tmp_path, is_automatic):
+    issue(Tls(tmp_path))
+    spec = ClusterSpec.build(nodes=2, tls=str(tmp_path), settings={"auto_snapshot": is_automatic})
+    with SharedCluster(spec) as cluster:
+        cluster.begin_test()
+        create_keyspace(cluster, "app", "CREATE TABLE t (k int PRIMARY KEY); INSERT INTO t (k) VALUES (1)")
+        assert cluster.replicas("app.t", 1).items
+        if not is_automatic:
+            assert cluster.snapshot("kept")
+        assert cluster.make_as_new()
+        assert not cluster.snapshots() and not cluster.schema().user_keyspaces
 
 
 def test_mistakes_are_told_in_a_line(project):

@@ -9,15 +9,12 @@ from ringlab.model.credentials import User
 from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
 from ringlab.model.results import KeyspaceSet
 from ringlab.native import requests, responses
-from ringlab.native.wire import CUSTOM_PAYLOAD, TRACED, V4, V5, Opcode, Reader, Response
+from ringlab.native.wire import CUSTOM_PAYLOAD, TRACE_KEY, TRACED, V4, V5, Opcode, Reader, Response
 from ringlab.node.clients.links import over_link
 from ringlab.node.node import Node
 from ringlab.node.page_budget import PageMemory
 from ringlab.node.statements import PlannedStatement
 from ringlab.node.tracing.session import TraceSession, plain_trace
-
-# A client may send a number under this key of a custom payload. The request's events then carry that number.
-TRACE_KEY = "ringlab-trace"
 
 _EXECUTE, _QUERY, _BATCH = Opcode.EXECUTE, Opcode.QUERY, Opcode.BATCH  # Looking up an enum's member is slow.
 _HANDLED = _EXECUTE, _QUERY, _BATCH, Opcode.PREPARE

@@ -16,6 +16,8 @@ RESPONSE = 0x80
 EVENT_STREAM = -1
 
 COMPRESSED, TRACED, CUSTOM_PAYLOAD, WARNING = 0x01, 0x02, 0x04, 0x08
+# A client may send a number under this key of a custom payload. The request's events then carry that number.
+TRACE_KEY = "ringlab-trace"
 
 HEADER = struct.Struct(">BBhBI")
 _BYTE, _SHORT, _INT, _LONG = map(struct.Struct, (">B", ">H", ">i", ">q"))

@@ -14,6 +14,7 @@ from cassandra.query import SimpleStatement
 from ringlab.config.levels import level_named
 from ringlab.model import errors
 from ringlab.model.consistency import Consistency
+from ringlab.native.wire import TRACE_KEY
 from ringlab.util.user_errors import ClientTimeout, ConnectionLost
 
 DRIVER_ERRORS = (cassandra.DriverException, ErrorMessage, NoHostAvailable, ConnectionException)
@@ -51,8 +52,6 @@ class DriverClient:
 
     def first_page(self, cql: str, consistency: str, size: int, trace: int) -> DriverPage:
         """Runs an unprepared statement. The nodes' events about it carry the number `trace`."""
-        from ringlab.native.dispatcher import TRACE_KEY  # It imports all of a node.
-
         level = level_named(consistency)
         statement = SimpleStatement(cql, FallthroughRetryPolicy(), level, fetch_size=size)
         try:

@@ -26,7 +26,7 @@ from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import RequestError
 from ringlab.model.schema.tables import Schema
 from ringlab.model.topology.membership import Membership
-from ringlab.native.dispatcher import TRACE_KEY
+from ringlab.native.wire import TRACE_KEY
 from ringlab.util.user_errors import ClientTimeout, ClusterError
 
 

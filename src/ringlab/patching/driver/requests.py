@@ -11,8 +11,7 @@ from cassandra import ConsistencyLevel
 from cassandra.connection import ConnectionException
 from cassandra.query import BatchStatement, BoundStatement
 
-from ringlab.native.dispatcher import TRACE_KEY
-from ringlab.native.wire import V5
+from ringlab.native.wire import TRACE_KEY, V5
 from ringlab.patching.stacks import Place, users_lines
 from ringlab.sim.loop import VirtualLoop
 
