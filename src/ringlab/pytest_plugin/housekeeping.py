@@ -48,6 +48,7 @@ def _in_session(cluster: DriverAccess) -> Iterator[Execute]:
 @contextmanager
 def _on_connection(cluster: RealCluster) -> Iterator[Execute]:
     """Uses one bare connection of the driver's, since a session takes longer to open than a test to run."""
+    has_changed_schema = False
 
     def send(cql: str) -> Any:
         return connection.wait_for_response(QueryMessage(cql, ConsistencyLevel.ALL), _TIMEOUT)
@@ -76,7 +77,6 @@ def _on_connection(cluster: RealCluster) -> Iterator[Execute]:
         versions = dict(send("SELECT host_id, schema_version FROM system.peers").parsed_rows)
         return [each.name for each in endpoints if versions.get(each.host_id, own) != own]
 
-    has_changed_schema = False
     first, *_ = endpoints = list(cluster.endpoints.values())
     require_awake(cluster.backend, [first.name])
     login, tls = cluster.credentials, cluster.tls
