@@ -207,7 +207,9 @@ def test_groups_by_a_monotonic_function(database):
         database.execute(f"INSERT INTO g (k, ts) VALUES (1, '2020-01-01 {minute}Z')")
     select, binding = database.plan("SELECT count(*) FROM g GROUP BY k, floor(ts, 1h)"), database.binding()
     rows = database.rows(select.table, select.bind(binding))
-    first, second, third = (select.aggregation.group_of(*row, binding) for row in rows)
+    first, second, third = (
+        group for key, row in rows for group in select.aggregation.groups_of(key, [row], binding)
+    )
     assert first == second != third
     with pytest.raises(InvalidRequest, match="Only monotonic functions"):
         database.plan("SELECT count(*) FROM g GROUP BY k, min_timeuuid(ts)")

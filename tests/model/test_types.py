@@ -102,6 +102,9 @@ def test_sort_keys_order_as_the_values_do_and_none_is_a_prefix(name, data):
         for b, b_key, b_reversed in keyed:
             assert (a < b) == (a_key < b_key) == (a_reversed > b_reversed)
             assert a_key.startswith(b_key) == (a == b)
+    for some in values, values[1:], [value for value in values[1:] if value[0] < 0x80]:
+        pairs = list(zip(SCALARS[name].comparables(some), map(SCALARS[name].sort_key, some), strict=True))
+        assert all((a < b) == (a_key < b_key) for a, a_key in pairs for b, b_key in pairs)
 
 
 def test_the_largest_decimals_read_back_from_their_sort_keys():

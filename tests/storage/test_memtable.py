@@ -8,7 +8,7 @@ from ringlab.model.codec import encode
 from ringlab.model.reconcile import merge
 from ringlab.storage import memtable as memtable_module
 from ringlab.storage.memtable import Memtable, fast_path_overwrites
-from ringlab.storage.merge import END_OF_RING, decorate_key, merged_chunks
+from ringlab.storage.merge import END_OF_RING, decorate_key, merged_chunks, versions_between
 from tests.support.metrics import calls_made
 from tests.support.storage import TABLE, Rig, delete, insert, key, put, row, set_static
 
@@ -52,7 +52,7 @@ def test_scans_between_writes_find_every_partition_in_order():
             memtable.apply(insert(k), encode(insert(k)))
             places.add(decorate_key(key(k)))
         start, end = random.sample([b"", END_OF_RING, *random.sample(sorted(places), 3)], 2)
-        found = [place for place, _ in memtable.between(start, end)]
+        found = [place for place, _ in versions_between([memtable], start, end)]
         assert found == sorted(place for place in places if start <= place < end)
 
 

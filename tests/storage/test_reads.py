@@ -4,15 +4,15 @@ from random import Random
 import pytest
 from msgspec.structs import replace as replace_struct
 
-from ringlab.model.cells import AFTER, Cell, Partition, Slice
+from ringlab.model.cells import AFTER, ALL_ROWS, Cell, Partition, Slice
 from ringlab.model.codec import canonical, decode_read_result, encode
 from ringlab.model.read_command import NO_LIMIT, Cursor, Filter, ReadCommand, row_test
 from ringlab.model.types import INT
-from ringlab.storage import reader
-from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn, UnknownTable
+from ringlab.storage import merge, reader
+from ringlab.storage.errors import CorruptionError, TombstoneOverwhelming, UnknownColumn, UnknownTable
 from ringlab.storage.files.manifest import SSTableState
 from ringlab.storage.merge import decorate_key
-from ringlab.storage.row_encoding import decode_and_measure, decoded
+from ringlab.storage.row_encoding import decoded
 from tests.support.storage import (
     NOW,
     OTHER,
@@ -284,42 +284,103 @@ def test_cells_of_a_column_not_yet_heard_of_are_kept(arrive):
     assert list(rig.scan()) == list(informed.scan())
 
 
-@pytest.mark.parametrize("flushed", [False, True])
-def test_plain_rows_are_counted_at_once_as_they_would_be_one_by_one(monkeypatch, flushed):
-    random, rig = Random(flushed), Rig()
-    for k, width in enumerate([1, 1, 2, 3, 5, 8, 100, 200]):
-        rig.write(*(insert(k, c, ttl=50 * (k % 4 == 1 or c == 150), w=bytes(c % 7)) for c in range(width)))
+def plain_partitions(random):
+    """Mostly all-live partitions of many widths, and a few with something that ends a fast path."""
+    widths = [1, 1, 2, 3, 5, 8, 100, 200, 0, 0, *random.choices([1, 1, 1, 2, 4, 12], k=50)]
+    partitions = [
+        insert(k, c, random.randrange(-5, 5), ttl=50 * (k in (1, 5) or c == 150), w=random.randbytes(c % 7))
+        for k, width in enumerate(widths)
+        for c in range(width)
+    ]
     backwards = dict(reversed(insert(8, w=b"").rows[0].cells.items()))
-    rig.write(Partition(key(8), [row(0, backwards)]), put(9, 0, {2: 2, 1: 1}), put(7, 100, {2: 2, 1: 1}))
-    rig.write(insert(4, 2, v=None, timestamp=2), delete(6, 70), set_static(3, 1))
-    if flushed:
-        rig.flush()
-    weights, packed = [], 0
+    partitions += Partition(key(8), [row(0, backwards)]), put(9, 0, {2: 2, 1: 1}), put(7, 100, {2: 2, 1: 1})
+    partitions += insert(4, 2, v=None, timestamp=2), delete(6, 70), set_static(3, 1), delete(7, 20, until=22)
+    empty = Cell.written(b"", 1, NOW)
+    return [*partitions, Partition(key(60), [row(0, {"v": empty}), row(1, {}, empty)])]
 
-    def noting(*arguments):
-        chunk, weight = decode_and_measure(*arguments)
-        weights.append(weight)
-        return chunk, weight
 
-    for _ in range(600):
-        monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", random.choice([1, 2, 3, 8, 40, 1000, 1000]))
-        monkeypatch.setattr(reader, "MAX_RESULT_BYTES", random.choice([random.randint(90, 400), 9000, 99999]))
-        k, limits = random.randrange(10), [1, 2, 3, 5, 32, random.randint(1, 120), *[NO_LIMIT] * 4]
+def random_filters(random):
+    def one():
+        column = random.choice(["v", "v", "v", "c", "k1", "w"])
+        operator = random.choice(["=", "<", "<=", ">", ">=", "IN"])
+        numbers = random.sample(range(-5, 9), random.randrange(4) if operator == "IN" else 1)
+        values = [bytes([n * 15 + 75]) * (n % 3) if column == "w" else INT.encode(n) for n in numbers]
+        return Filter(column, operator, tuple(values))
+
+    return tuple(one() for _ in range(random.choice([0, 0, 0, 1, 1, 2, 3])))
+
+
+def switch_off_fast_paths(patch):
+    patch.setattr(reader, "decode_and_measure", lambda chunk, *_, **__: (decoded(chunk), 0))
+    patch.setattr(reader, "live_chunks_among", lambda held: [b""] * len(held))
+    patch.setattr(reader, "has_live_header", lambda chunk: False)
+    patch.setattr(reader, "is_live_chunk", lambda chunk: False)
+    patch.setattr(merge, "MOST_CHUNK_ROWS", merge.CHUNK_ROWS)
+
+
+@pytest.mark.parametrize("sstables", [0, 1, 3])
+def test_plain_rows_are_counted_at_once_as_they_would_be_one_by_one(monkeypatch, sstables):
+    random, rig = Random(sstables), Rig(with_indexes("v sai"))
+    partitions = plain_partitions(random)
+    parts = [random.randrange(4) if sstables == 3 else 0 for _ in range(61)]
+    for part in range(4):  # Most partitions are in one source, and some are in several.
+        rig.write(
+            *(each for n, each in enumerate(partitions) if (parts[each.key[5]] + (n % 40 == 0)) % 4 == part)
+        )
+        if sstables == 3 > part or (sstables, part) == (1, 3):
+            rig.flush()
+    packed = matched = 0
+    for _ in range(300):
+        monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", random.choice([1, 2, 3, 8, 40, 150, 1000, 1000]))
+        monkeypatch.setattr(reader, "MAX_RESULT_BYTES", random.choice([random.randint(90, 900), 9000, 99999]))
+        k, limits = random.randrange(12), [1, 2, 3, 5, 32, random.randint(1, 250), *[NO_LIMIT] * 4]
         options = {
-            "span": random.choice([RING, key(k)]),
+            "span": random.choice([RING, RING, key(k)]),
             "now": NOW + random.choice([0, 0, 50]),
+            "slices": random.choice([*[(ALL_ROWS,)] * 4, (Slice(position(k), position(15 * k + 1)),)]),
             "reversed": random.random() < 0.3,
+            "filters": (filters := random_filters(random)),
+            "index": random.choice(["", "v"]),
             "after": random.choice([None, None, Cursor(key(k), position(0), 1)]),
             "limit": random.choice(limits),
-            "partition_limit": random.choice(limits),
+            "partition_limit": random.choice([NO_LIMIT, random.choice(limits)]),
         }
-        monkeypatch.setattr(reader, "decode_and_measure", noting)
         at_once = rig.read(**options)
         sent = rig.store.read(ReadCommand(TABLE.id, **options), keep_encoded=True)
         assert canonical(sent.result) == canonical(at_once.result)
         assert replace_struct(sent, result=decode_read_result(encode(sent.result))) == at_once
         packed += sent != at_once
-        monkeypatch.setattr(reader, "decode_and_measure", lambda chunk, *_: (decoded(chunk), 0))
-        assert at_once == rig.read(**options), options
-    assert packed > 50 if flushed else not packed
-    assert min(weights.count(0), len(weights) - weights.count(0)) > 200
+        matched += bool(filters) and any(each.partition.rows for each in at_once.result.fragments)
+        with monkeypatch.context() as patch:
+            switch_off_fast_paths(patch)
+            assert at_once == rig.read(**options), options
+    assert packed > 25 and matched > 50
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+@pytest.mark.parametrize("partitions", [1, 2000])
+def test_a_filter_decodes_only_the_rows_that_pass(monkeypatch, partitions, flushed):
+    rig, tested = Rig(), []
+    rig.write(*(insert(n % partitions, n, n) for n in range(2000)))
+    if flushed:
+        rig.flush()
+    monkeypatch.setattr(reader, "row_test", lambda *_: lambda *row: tested.append(row))
+    filters = (Filter("v", ">", (INT.encode(9),)), Filter("v", "<=", (INT.encode(12),)))
+    read = rig.read(filters=filters)
+    assert read.live_rows == 2000 and sum(len(each.partition.rows) for each in read.result.fragments) == 3
+    assert not tested
+
+
+def test_damage_in_a_block_that_is_read_ahead_fails_only_the_read_that_needs_it(monkeypatch):
+    rig = Rig()
+    rig.write(*(insert(0, c, c) for c in range(400)))
+    rig.flush()
+    (sstable,) = rig.store.live_sstables(TABLE.id)
+    read, damaged = rig.disk.read, sstable.sound_blocks()[2]
+    rig.disk.read = lambda name, offset, size: bytes(size) if offset == damaged else read(name, offset, size)
+    monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", 41)
+    assert rig.read(key(0)).live_rows == 41
+    assert not sstable.damaged_at
+    monkeypatch.undo()
+    with pytest.raises(CorruptionError):
+        rig.read(key(0))

@@ -119,7 +119,8 @@ class Database:
             )
         if aggregation:
             return list(aggregation.finish(fold(aggregation, groups[: query.limit], binding), binding))
-        return [select.project(*group[0], binding) for group in groups[: query.limit]]
+        firsts = [group[0] for group in groups[: query.limit]]
+        return list(select.projection.rows([key for key, _ in firsts], [row for _, row in firsts], binding))
 
 
 def fold(aggregation, runs, binding):

@@ -18,7 +18,7 @@ from ringlab.model.multi_cell import live_items, pairs_of, value_of
 from ringlab.model.schema.definitions import is_named_id
 from ringlab.model.schema.sasi import LIKE_TESTS
 from ringlab.model.schema.tables import ColumnMetadata, Index, Table
-from ringlab.model.types import CqlType, ListOf, MapOf, SetOf
+from ringlab.model.types import CqlType, ListOf, MapOf, Scalar, SetOf
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import split_key
 
@@ -70,6 +70,14 @@ class Nearest(Struct, frozen=True, array_like=True):
     after: tuple[float, bytes, bytes] | None = None
 
 
+class KeyWindow(Struct, frozen=True, array_like=True):
+    """The partitions whose `key_prefix`, of so many columns, is above `after` and at most `last`."""
+
+    columns: int
+    after: bytes
+    last: bytes | None  # None leaves this end open.
+
+
 class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
     """What a coordinator asks one replica to read from one table."""
 
@@ -89,6 +97,7 @@ class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
     queried_paths: tuple[PathRange, ...] = ()  # Of a collection that is named here, only these are queried.
     is_wildcard: bool = False  # For `SELECT *` a replica returns even the columns that the coordinator lacks.
     nearest: Nearest | None = None  # If it is set, the result has a fragment for each row, the best first.
+    window: KeyWindow | None = None  # If it is set, a read of a token range finds only these partitions.
 
 
 class Fragment(Struct, frozen=True, array_like=True, gc=False):
@@ -119,7 +128,14 @@ def row_test(table: Table, filters: Sequence[Filter], now: int) -> RowTest:
     tests = [_filter_test(table, each, now) for each in filters]
     if len(tests) == 1:
         return tests[0]
-    return lambda key, row: all(test(key, row) for test in tests)
+
+    def passes_all(key: bytes, row: Row) -> bool:
+        for test in tests:  # noqa: SIM110 (a generator takes three times as long)
+            if not test(key, row):
+                return False
+        return True
+
+    return passes_all
 
 
 COMPARISONS: dict[str, Callable[[bytes, bytes], bool]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
@@ -137,12 +153,14 @@ _ELEMENT_BYTES: dict[str, Callable[[KeyAndValue], object]] = {
 
 def index_for(table: Table, condition: Filter) -> Index | None:
     """Returns an index that can answer the condition. Cassandra prefers SASI, and then a legacy index."""
-    able = (
+    able = [
         index
         for index in table.indexes
         if index.column == condition.column and _can_answer(index, condition.operator)
-    )
-    return min(able, key=lambda index: (not index.sasi, index.sai), default=None)
+    ]
+    if len(able) > 1:
+        able.sort(key=lambda index: (not index.sasi, index.sai))
+    return able[0] if able else None
 
 
 def _can_answer(index: Index, operator: str) -> bool:
@@ -221,6 +239,17 @@ def _test_of_valid_values(table: Table, condition: Filter, now: int) -> RowTest:
     return lambda key, row: (value := value_in(key, row)) is not None and sort_key(value) in allowed
 
 
+def compares_plainly(table: Table, condition: Filter) -> bool:
+    """Whether the filter's test does nothing but compare the sort keys of valid scalars."""
+    index = index_for(table, condition)
+    return (
+        (condition.operator in ("=", "IN") or condition.operator in COMPARISONS)
+        and isinstance(table.columns[condition.column].type, Scalar)
+        and not (condition.by_bytes or is_named_id(table.catalog_id))
+        and not (index and (index.analysers or index.sasi))
+    )
+
+
 def _terms_test(index: Index | None, condition: Filter) -> Callable[[bytes], bool]:
     """Returns a test of whether a text has a match for each of the terms that a SASI index would seek."""
     terms_of = index.sasi.terms if index and index.sasi else lambda value: [value]
@@ -242,6 +271,14 @@ def value_reader(table: Table, column: ColumnMetadata, now: int) -> Callable[[by
     if column.kind == "clustering":
         return lambda _, row: row.clustering[position] if row.clustering else None
     return lambda _, row: value_of(column, row, now)
+
+
+def key_prefix(table: Table, key: bytes, columns: int) -> bytes:
+    """Returns the sort key of the first columns of a partition key."""
+    values = split_key(key, len(table.partition_key))[:columns]
+    return b"".join(
+        [each.type.sort_key(value) for each, value in zip(table.partition_key, values, strict=False)]
+    )
 
 
 def queried_cells(table: Table, names: Collection[str]) -> tuple[str, ...] | None:

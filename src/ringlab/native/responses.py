@@ -14,6 +14,7 @@ from ringlab.native.wire import (
     Opcode,
     Response,
     address,
+    all_nullable_bytes,
     integer,
     nullable_bytes,
     short,
@@ -133,7 +134,7 @@ def _rows(rows: Rows, version: int, skip_metadata: bool, known_metadata_id: byte
     if rows.paging_state is not None:
         flags, metadata = flags | _MORE_PAGES, nullable_bytes(rows.paging_state) + metadata
     head = _ROWS, integer(flags), integer(len(rows.columns)), metadata, integer(len(rows.rows))
-    return b"".join([*head, *map(nullable_bytes, chain.from_iterable(rows.rows))])
+    return b"".join([*head, *all_nullable_bytes([*chain.from_iterable(rows.rows)])])
 
 
 def _metadata(columns: Sequence[ColumnSpec], version: int) -> tuple[int, bytes, bytes]:

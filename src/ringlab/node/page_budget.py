@@ -55,9 +55,10 @@ def memory_of(rows: Iterable[Row]) -> int:
         size += BYTES_PER_ROW + len(row.position)
         for cell in row.cells.values():
             size += _BYTES_PER_CELL + len(cell.value)
-        for elements in row.collections.values():
-            for path, cell in elements.cells.items():
-                size += _BYTES_PER_CELL + len(path) + len(cell.value)
+        if row.collections:
+            for elements in row.collections.values():
+                for path, cell in elements.cells.items():
+                    size += _BYTES_PER_CELL + len(path) + len(cell.value)
     return size
 
 

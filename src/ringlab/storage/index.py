@@ -10,7 +10,8 @@ is returned. A stale entry is dropped when a flush or a compaction drops the cel
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from functools import partial
+from itertools import chain, groupby, islice
 from operator import itemgetter
 
 from mmh3 import mmh3_x64_128_digest
@@ -31,17 +32,21 @@ from ringlab.model.reconcile import clip, without_dropped
 from ringlab.model.schema.sasi import LIKE_CONTAINS, LIKE_PREFIX, LIKE_SUFFIX
 from ringlab.model.schema.tables import Index, Table
 from ringlab.model.types import ASCII, BLOB, TEXT, Scalar
-from ringlab.ring.token import split_key
+from ringlab.ring.ranges import TokenRange
+from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, split_key
 from ringlab.storage.files.blocks import HASH_SIZE
+from ringlab.storage.finding.kept_orders import KeptOrders
 from ringlab.storage.merge import (
+    WHOLE,
     PartitionVersion,
     SortedTable,
+    bounds_of,
     merged_chunks,
     split_decorated_key,
-    versions_at,
 )
 
 _ORDERED_SIZE = 17  # This many bytes hold the whole sort key of every type of a fixed width.
+_WHOLE_RING = bounds_of(TokenRange(MIN_TOKEN, MAX_TOKEN))
 _CANDIDATES_AT_ONCE = 32  # The rows that an index points to are fetched this many at a time.
 
 
@@ -90,17 +95,25 @@ class Indexer:
         return self._ordered or condition.operator not in COMPARISONS
 
     def candidates(
-        self, sources: Sequence[SortedTable], conditions: Sequence[Filter], start: bytes, end: bytes
+        self,
+        sources: Sequence[SortedTable],
+        conditions: Sequence[Filter],
+        start: bytes,
+        end: bytes,
+        orders: KeptOrders | None = None,
     ) -> Iterator[tuple[bytes, Iterator[bytes]]]:
-        """Yields each partition between the bounds that may match, with its candidate rows' positions."""
+        """Yields each partition between the bounds that may match, with its candidate rows' positions.
+
+        A read that goes on from an earlier one passes `orders`, since more pages are then likely to follow.
+        """
         exact = next((each for each in conditions if each.operator not in COMPARISONS), None)
         if exact is None:
-            found = self._in_range(sources, *self._range_of(conditions), start, end)
+            found = self._in_range(sources, *self._range_of(conditions), start, end, orders)
         elif self._text_terms:
             text = max(self._text_terms(exact.values[0]), key=len, default=b"")
             if exact.operator == LIKE_PREFIX:
                 last = text[:_ORDERED_SIZE].ljust(_ORDERED_SIZE, AFTER)
-                found = self._in_range(sources, self._term(text), last, start, end)
+                found = self._in_range(sources, self._term(text), last, start, end, orders)
             else:
                 found = self._of_term(sources, self._term(text), start, end)
         else:
@@ -109,7 +122,9 @@ class Indexer:
                 of_element(sought_element(exact)) if of_element else self._of_value(exact.values[0])
             )
             found = self._of_term(sources, term, start, end)
-        found = heapq.merge(found, self._of_term(sources, self._unreadable, start, end))
+        unreadable = self._of_term(sources, self._unreadable, start, end)
+        if first := next(unreadable, None):
+            found = heapq.merge(found, [first], unreadable)
         distinct = (split_decorated_key(row) for row, _ in groupby(found))
         for decorated_key, rows in groupby(distinct, key=itemgetter(0)):
             yield decorated_key, map(itemgetter(1), rows)
@@ -117,8 +132,9 @@ class Indexer:
     def _of_term(
         self, sources: Sequence[SortedTable], term: bytes, start: bytes, end: bytes
     ) -> Iterator[bytes]:
-        runs = (source.index_entries(self._id, term + start, term + end) for source in sources)
-        return (entry[len(term) :] for entry in heapq.merge(*runs))
+        first, beyond = term + start, term + end
+        runs = [source.index_entries(self._id, first, beyond) for source in sources]
+        return map(itemgetter(slice(len(term), None)), runs[0] if len(runs) == 1 else heapq.merge(*runs))
 
     def _range_of(self, conditions: Sequence[Filter]) -> tuple[bytes, bytes]:
         low, high = bytes(_ORDERED_SIZE), AFTER * _ORDERED_SIZE
@@ -131,15 +147,28 @@ class Indexer:
         return low, high
 
     def _in_range(
-        self, sources: Sequence[SortedTable], low: bytes, high: bytes, start: bytes, end: bytes
+        self,
+        sources: Sequence[SortedTable],
+        low: bytes,
+        high: bytes,
+        start: bytes,
+        end: bytes,
+        orders: KeptOrders | None,
     ) -> Iterator[bytes]:
         """Entries are sorted by term first, so all in the range must be read to put them in ring order."""
-        rows = [
-            row
-            for source in sources
-            for entry in source.index_entries(self._id, low + start, high + end)
-            if start <= (row := entry[_ORDERED_SIZE:]) < end
-        ]
+
+        def find(source: SortedTable, first: bytes) -> list[bytes]:
+            entries = source.index_entries(self._id, low + first, high + end)
+            rows = list(map(itemgetter(slice(_ORDERED_SIZE, None)), entries))
+            return rows if (first, end) == _WHOLE_RING else [row for row in rows if first <= row < end]
+
+        if orders:
+            name = self._id, low, high, end
+            yield from heapq.merge(
+                *(orders.items_from(each, name, start, partial(find, each)) for each in sources)
+            )
+            return
+        rows = list(chain.from_iterable(find(source, start) for source in sources))
         heapq.heapify(rows)
         while rows:
             yield heapq.heappop(rows)
@@ -192,20 +221,18 @@ def lookup_for(
 
 
 def read_candidates(
-    sources: Sequence[SortedTable],
-    decorated_key: bytes,
+    versions: Sequence[PartitionVersion],
     positions: Iterable[bytes],
     slices: Sequence[Slice],
     holds: RowTest,
     table: Table,
 ) -> Iterator[Partition]:
     """Reads the candidate rows of one partition, and yields chunks with those that still match."""
-    versions: list[PartitionVersion] = versions_at(sources, decorated_key)
-    wanted = (Slice(position, position + AFTER) for position in positions)
-    static = None
-    while some := list(islice(wanted, _CANDIDATES_AT_ONCE)):
-        for whole in merged_chunks(versions, some):
-            chunk = without_dropped(clip(whole, slices), table.dropped, table.added_again)
-            static = static or whole.static
+    positions, static = iter(positions), None
+    while some := [Slice(at, at + AFTER) for at in islice(positions, _CANDIDATES_AT_ONCE)]:
+        for chunk in merged_chunks(versions, some if table.clustering else WHOLE):
+            static = static or chunk.static
+            if slices != WHOLE or table.dropped:
+                chunk = without_dropped(clip(chunk, slices), table.dropped, table.added_again)
             if rows := [row for row in chunk.rows if holds(chunk.key, row)]:
                 yield Partition(chunk.key, rows, chunk.deletion, chunk.range_tombstones, static)

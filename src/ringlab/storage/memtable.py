@@ -16,12 +16,13 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
+from typing import cast
 
 from msgspec import msgpack
 from sortedcontainers import SortedDict, SortedList
 
 from ringlab.model.cells import AFTER, COUNTER, Deletion, Partition, RangeTombstone, Row, Slice
-from ringlab.model.codec import encode
+from ringlab.model.codec import encode, encode_by_name
 from ringlab.model.reconcile import (
     clip,
     covering,
@@ -37,14 +38,24 @@ from ringlab.model.reconcile import (
 from ringlab.model.schema.tables import Table
 from ringlab.storage.files.statistics import NEVER, deletion_times
 from ringlab.storage.index import Indexer
-from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, decorate_key
-from ringlab.storage.row_encoding import decoded
+from ringlab.storage.merge import LARGE_CHUNK_BYTES, NO_TIMESTAMP, PartitionVersion, SourceBatch, decorate_key
+from ringlab.storage.row_encoding import (
+    EncodedRows,
+    StoredChunk,
+    decoded,
+    decoded_rows,
+    encode_chunk,
+    joined,
+    lasting_bytes,
+    size_without_header,
+)
 
 # A small partition is decoded and encoded whole at each write, so it must stay small.
 _SMALL_ITEMS = 8
 _SMALL_BYTES = 4096
 _SMALL_COLLECTION_BYTES = 2048  # The same holds for a row with collections, whose elements merge one by one.
-_CHUNK_ITEMS = 32  # A wide partition is read this many rows, or range tombstones, at a time.
+_WHOLE_BYTES = 16 << 10  # A scan takes a wide partition of up to this size as if it were a small one.
+_FIRST_BATCH, _LARGEST_BATCH = 16, 256  # A scan's batches of partitions double from one size to the other.
 
 # The bytes of memory that CPython spends on each of these, apart from the data.
 _ENTRY_HEAP = 130
@@ -52,6 +63,8 @@ _INDEX_ENTRY_HEAP = 50
 _RANGE_HEAP = 300
 _VERSION_HEAP = 40
 _WIDE_HEAP = 1800
+
+_START, _END = attrgetter("start"), attrgetter("end")
 
 _decode_row = msgpack.Decoder(Row).decode
 
@@ -86,7 +99,7 @@ class Memtable:
             if held is None:
                 growth = _ENTRY_HEAP + len(decorated_key)
             else:
-                growth = -len(held)
+                growth = -size_without_header(held)
                 if not fast_path_overwrites(update, known := decoded(held)):
                     whole, written = merge((known, update)), len(encoded)
                     encoded = encode(whole)
@@ -95,8 +108,8 @@ class Memtable:
             items = len(whole.rows) + len(whole.range_tombstones)
             is_small = len(encoded) <= _SMALL_BYTES or items + bool(whole.static) <= 1
             if is_small and items <= _SMALL_ITEMS and not adds_to_collections:
-                self._partitions[decorated_key] = encoded
-                growth += len(encoded)
+                held_now = self._partitions[decorated_key] = encode_chunk(whole, encoded)
+                growth += size_without_header(held_now)
             else:
                 wide = _WidePartition(whole.key)
                 growth += _WIDE_HEAP + wide.apply(whole)
@@ -130,20 +143,27 @@ class Memtable:
     def partition_count(self) -> int:
         return len(self._partitions)
 
+    @property
+    def revision(self) -> int:
+        return len(self._partitions) + sum(map(len, self.indexes.values()))
+
     def may_hold(self, decorated_key: bytes) -> bool:
         return decorated_key in self._partitions
 
     def get(self, decorated_key: bytes) -> PartitionVersion | None:
         return self._partitions.get(decorated_key)
 
-    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:
+    def batches(self, start: bytes, end: bytes) -> Iterator[SourceBatch]:
+        size = _FIRST_BATCH
         for number in range(int.from_bytes(start[:1]) >> 2, (int.from_bytes(end[:1]) >> 2) + 1):
             if bucket := self._buckets.get(number):
                 if self._sorted_sizes.get(number) != len(bucket):
                     self._sorted_sizes[number] = len(bucket)
                     bucket.sort()
-                decorated_keys = bucket[bisect_left(bucket, start) : bisect_left(bucket, end)]
-                yield from zip(decorated_keys, map(self._partitions.__getitem__, decorated_keys), strict=True)
+                decorated_keys, index = bucket[bisect_left(bucket, start) : bisect_left(bucket, end)], 0
+                while batch := decorated_keys[index : index + size]:
+                    yield batch, list(map(self._partitions.__getitem__, batch))
+                    index, size = index + size, min(2 * size, _LARGEST_BATCH)
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
         return self.indexes[index_id].irange(start, end, (True, False))
@@ -210,8 +230,10 @@ _HeldRow = bytes | _GrowingRow
 
 
 def _hold(row: Row) -> _HeldRow:
+    if not row.collections:
+        return encode_by_name(row)  # So a replica can hash or send these bytes as they are.
     encoded = encode(row)
-    return _GrowingRow(encoded) if row.collections and len(encoded) > _SMALL_COLLECTION_BYTES else encoded
+    return _GrowingRow(encoded) if len(encoded) > _SMALL_COLLECTION_BYTES else encoded
 
 
 def _with_write(held: _HeldRow | None, row: Row) -> _HeldRow:
@@ -229,13 +251,17 @@ def _under(deletion: Deletion, held: _HeldRow) -> _HeldRow:
 class _WidePartition:
     """A partition with each row encoded apart, so a write touches only its rows. Deleted data is dropped."""
 
-    __slots__ = ("_deletion", "_key", "_min_row_timestamp", "_ranges", "_rows", "_static")
+    __slots__ = (
+        "_deletion", "_key", "_largest", "_live_bytes", "_min_row_timestamp", "_ranges", "_rows", "_static",
+    )  # fmt: skip
 
     max_timestamp = NO_TIMESTAMP
 
     def __init__(self, key: bytes) -> None:
         self._key = key
         self._rows: SortedDict[bytes, _HeldRow] = SortedDict()
+        self._live_bytes: dict[bytes, int] = {}  # By position: the `lasting_bytes` of each row that has any.
+        self._largest = 1  # No row has ever taken more bytes than this.
         self._min_row_timestamp = NO_TIMESTAMP  # A deletion that is older than this need not visit the rows.
         self._deletion: Deletion | None = None
         self._ranges: list[RangeTombstone] = []
@@ -261,11 +287,25 @@ class _WidePartition:
         for row in update.rows:
             deletion = (self._ranges and covering(self._ranges, row.position)) or self._deletion
             if kept := shadow(row, deletion) if deletion else row:
-                held = self._rows.get(row.position)
-                growth += -len(held) if held else _ENTRY_HEAP + len(row.position)
-                held = self._rows[row.position] = _with_write(held, kept)
-                growth += len(held)
+                growth += self._write(kept)
         return growth
+
+    def _write(self, row: Row) -> int:
+        position = row.position
+        held = self._rows.get(position)
+        growth = -len(held) if held else _ENTRY_HEAP + len(position)
+        if isinstance(held, _GrowingRow):
+            held = held.with_write(row)
+        else:
+            held = _hold(row := merge_rows(_decode_row(held), row) if held else row)
+            if live_bytes := lasting_bytes(Partition(self._key, [row])):
+                self._live_bytes[position] = live_bytes
+            else:
+                self._live_bytes.pop(position, None)
+        self._rows[position] = held
+        if (size := len(held)) > self._largest:
+            self._largest = size
+        return growth + size
 
     def _delete(self, tombstone: RangeTombstone) -> int:
         found = overlapping(self._ranges, tombstone.start, tombstone.end)
@@ -279,6 +319,7 @@ class _WidePartition:
             return growth
         for position in list(self._rows.irange(tombstone.start, tombstone.end, (True, False))):
             held = self._rows[position]
+            self._live_bytes.pop(position, None)
             if left := _under(tombstone.deletion, held):
                 self._rows[position] = left
             else:
@@ -287,23 +328,42 @@ class _WidePartition:
             growth += len(left) - len(held)
         return growth
 
-    def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
-        rows, ranges = self._rows, self._ranges
+    def whole(self) -> bytes | None:
+        if len(self._rows) * self._largest > _WHOLE_BYTES or self._static or self._ranges:
+            return None
+        chunk = self._encoded_rows(list(self._rows))
+        return joined(chunk) if chunk else None
+
+    def reach(self, start: bytes, end: bytes, backwards: bool, rows: int) -> bytes:
+        held, ranges, count = self._rows, self._ranges, min(rows, LARGE_CHUNK_BYTES // self._largest + 1)
         if backwards:
             bounds = [start]
-            if (index := rows.bisect_left(end) - _CHUNK_ITEMS) > 0:
-                bounds.append(rows.peekitem(index)[0])
-            if (index := bisect_left(ranges, end, key=attrgetter("start")) - _CHUNK_ITEMS) > 0:
+            if len(held) > count and (index := held.bisect_left(end) - count) > 0:
+                bounds.append(held.peekitem(index)[0])
+            if (index := bisect_left(ranges, end, key=_START) - count) > 0:
                 bounds.append(ranges[index].start)
             return max(bounds)
         bounds = [end]
-        if (index := rows.bisect_left(start) + _CHUNK_ITEMS) < len(rows):
-            bounds.append(rows.peekitem(index)[0])
-        if (index := bisect_right(ranges, start, key=attrgetter("end")) + _CHUNK_ITEMS) < len(ranges):
+        if len(held) > count and (index := held.bisect_left(start) + count) < len(held):
+            bounds.append(held.peekitem(index)[0])
+        if (index := bisect_right(ranges, start, key=_END) + count) < len(ranges):
             bounds.append(ranges[index].start)
         return min(bounds)
 
-    def within(self, start: bytes, end: bytes) -> Partition:
-        held = self._rows
-        rows = [_decode_row(bytes(held[position])) for position in held.irange(start, end, (True, False))]
-        return clip(Partition(self._key, rows, self._deletion, self._ranges), (Slice(start, end),))
+    def within(self, start: bytes, end: bytes) -> StoredChunk:
+        positions = list(self._rows.irange(start, end, (True, False)))
+        ranges = self._ranges and self._ranges[overlapping(self._ranges, start, end)]
+        if not ranges and (chunk := self._encoded_rows(positions)):
+            return chunk
+        rows = decoded_rows(list(map(bytes, map(self._rows.__getitem__, positions))))
+        return clip(Partition(self._key, rows, self._deletion, ranges), (Slice(start, end),))
+
+    def _encoded_rows(self, positions: list[bytes]) -> EncodedRows | None:
+        """Returns these rows as they are held, or None if they are not an all-live chunk for good."""
+        sizes = self._live_bytes
+        if self._deletion or not positions:
+            return None
+        if len(sizes) < len(self._rows) and not all(map(sizes.__contains__, positions)):
+            return None
+        rows = cast("list[bytes]", list(map(self._rows.__getitem__, positions)))
+        return EncodedRows(self._key, rows, lambda: sum(map(sizes.__getitem__, positions)))

@@ -9,6 +9,7 @@ a read, also has the static row.
 """
 
 import heapq
+from bisect import bisect_right
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter, itemgetter
@@ -20,11 +21,14 @@ from ringlab.model.cells import AFTER, ALL_ROWS, Partition, RangeTombstone, Row,
 from ringlab.model.reconcile import append_range, clip, merge, merge_statics
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
-from ringlab.storage.row_encoding import StoredChunk, decoded
+from ringlab.storage.row_encoding import LIVE_MARK, StoredChunk, decoded
 
 END_OF_RING = b"\xff" * 0x10008  # This sorts after every decorated key.
 NO_TIMESTAMP = 1 << 63  # This is greater than every real timestamp.
-_WHOLE = (ALL_ROWS,)
+WHOLE = (ALL_ROWS,)  # These slices cover a whole partition.
+CHUNK_ROWS = 32  # Where a version can choose, a chunk has this many rows, unless a read expects more.
+MOST_CHUNK_ROWS = 512  # Larger chunks save no time.
+LARGE_CHUNK_BYTES = 256 << 10  # A chunk gets no more rows once it has about this size.
 _FIRST_POSITION = Slice(b"", b"\0")  # Reading it finds a partition's key and deletion.
 
 
@@ -38,14 +42,23 @@ class WidePartition(Protocol):
     @property
     def static(self) -> Row | None: ...
 
-    def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
-        """Returns the end of the chunk at `start` or, backwards, the start of the chunk at `end`."""
+    def whole(self) -> bytes | None:
+        """Returns the partition as one chunk with a live header, if that is possible and small."""
+
+    def reach(self, start: bytes, end: bytes, backwards: bool, rows: int) -> bytes:
+        """Returns the end of the chunk at `start` or, backwards, the start of the chunk at `end`.
+
+        The read expects to need so many `rows`, and a version makes the chunk about that long if it can.
+        """
 
     def within(self, start: bytes, end: bytes) -> StoredChunk:
         """Returns the chunk between bounds that `reach` allowed, without the static row."""
 
 
 PartitionVersion = bytes | WidePartition
+# Consecutive partitions of one source: their decorated keys, and their versions. It is never empty.
+SourceBatch = tuple[list[bytes], list[PartitionVersion]]
+Versions = PartitionVersion | list[PartitionVersion]  # The only version of a partition, or all of several.
 
 
 class SortedTable(Protocol):
@@ -58,6 +71,10 @@ class SortedTable(Protocol):
     def partition_count(self) -> int: ...
 
     @property
+    def revision(self) -> int:
+        """This changes whenever it gains a partition or an index entry."""
+
+    @property
     def indexes(self) -> Container[bytes]:
         """The ids of the indexes that it was built with."""
 
@@ -65,7 +82,7 @@ class SortedTable(Protocol):
 
     def get(self, decorated_key: bytes) -> PartitionVersion | None: ...
 
-    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:
+    def batches(self, start: bytes, end: bytes) -> Iterator[SourceBatch]:
         """Yields the partitions in ring order, from `start` up to and not including `end`."""
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
@@ -114,16 +131,60 @@ def versions_between(
     sources: Iterable[SortedTable], start: bytes, end: bytes
 ) -> Iterator[tuple[bytes, list[PartitionVersion]]]:
     """Yields each partition's decorated key and versions, in ring order."""
-    current, versions = b"", list[PartitionVersion]()
-    scans = [source.between(start, end) for source in sources]
-    for decorated_key, version in heapq.merge(*scans, key=itemgetter(0)):
-        if decorated_key != current:
-            if versions:
-                yield current, versions
-            current, versions = decorated_key, []
-        versions.append(version)
-    if versions:
-        yield current, versions
+    for decorated_keys, held in batches_between(sources, start, end):
+        yield from zip(decorated_keys, map(listed, held), strict=True)
+
+
+def listed(versions: Versions) -> list[PartitionVersion]:
+    return versions if isinstance(versions, list) else [versions]
+
+
+def live_chunks_among(held: Sequence[Versions]) -> list[bytes]:
+    """Returns each partition as one chunk with a live header, or as no bytes if it is not so simple."""
+    return [
+        (each if each[0] == LIVE_MARK else b"")
+        if isinstance(each, bytes)
+        else (b"" if isinstance(each, list) else each.whole() or b"")
+        for each in held
+    ]
+
+
+def batches_between(
+    sources: Iterable[SortedTable], start: bytes, end: bytes
+) -> Iterator[tuple[list[bytes], Sequence[Versions]]]:
+    """Merges the sources' batches. Yields decorated keys in ring order, with each partition's versions.
+
+    A merged batch ends where the first of its sources' batches does, as that source may have keys next.
+    """
+    scans = [source.batches(start, end) for source in sources]
+    # What is left of each source's current batch, behind its first key and the source's number.
+    heads = [(batch[0][0], number, batch) for number, scan in enumerate(scans) if (batch := next(scan, None))]
+    heapq.heapify(heads)
+    while len(heads) > 1:
+        last, taken = END_OF_RING, []
+        while heads and heads[0][0] <= last:
+            _, number, (keys, versions) = heapq.heappop(heads)
+            taken.append((number, keys, versions))
+            last = min(last, keys[-1])
+        merged: dict[bytes, Versions] = {}
+        exhausted = []
+        for number, keys, versions in sorted(taken):
+            count = bisect_right(keys, last)
+            part: dict[bytes, Versions] = dict(zip(keys[:count], versions, strict=False))
+            for key in part.keys() & merged.keys():
+                part[key] = listed(merged[key]) + listed(part[key])
+            merged |= part
+            if count < len(keys):
+                heapq.heappush(heads, (keys[count], number, (keys[count:], versions[count:])))
+            else:
+                exhausted.append(number)
+        yield (keys := sorted(merged)), list(map(merged.__getitem__, keys))
+        for number in exhausted:
+            if batch := next(scans[number], None):
+                heapq.heappush(heads, (batch[0][0], number, batch))
+    for _, number, batch in heads:
+        yield batch
+        yield from scans[number]
 
 
 def merged_chunks(versions: Sequence[PartitionVersion], slices: Sequence[Slice]) -> Iterator[Partition]:
@@ -134,20 +195,26 @@ def stored_chunks(
     versions: Sequence[PartitionVersion],
     slices: Sequence[Slice],
     backwards: bool = False,
+    wanted: int = 0,
     needs_static: bool = True,
 ) -> Iterable[StoredChunk]:
     """Returns a partition's merged chunks, as `_merge_versions` does, but tries a fast path first.
 
     A small partition with one version needs no merge. If the slices cover all of it, it is not even decoded.
+    A read that says how many rows are `wanted` gets them in larger chunks, which double if it goes on.
     Without `needs_static`, the static row of a wide partition is not read.
     """
     if len(versions) == 1 and isinstance(versions[0], bytes):
-        return (versions[0] if slices == _WHOLE else clip(decoded(versions[0]), slices),)
-    return _merge_versions(versions, slices, backwards, needs_static)
+        return (versions[0] if slices == WHOLE else clip(decoded(versions[0]), slices),)
+    return _merge_versions(versions, slices, backwards, wanted, needs_static)
 
 
 def _merge_versions(
-    versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool, needs_static: bool
+    versions: Sequence[PartitionVersion],
+    slices: Sequence[Slice],
+    backwards: bool,
+    wanted: int,
+    needs_static: bool,
 ) -> Iterable[StoredChunk]:
     """Returns the merged chunks within the slices, in the direction of the read.
 
@@ -169,9 +236,10 @@ def _merge_versions(
         statics += [partition.static for partition in small if partition.static]
         small = [replace(partition, static=None) for partition in small]
     if slices := [each for each in slices if each.start < each.end]:
-        chunks = _wide_chunks(small, wide, reversed(slices) if backwards else slices, backwards)
+        chunks = _wide_chunks(small, wide, reversed(slices) if backwards else slices, backwards, wanted)
     else:
-        chunks = (clip(decoded(chunk), ()) for chunk in _wide_chunks(small, wide, (_FIRST_POSITION,), False))
+        first = _wide_chunks(small, wide, (_FIRST_POSITION,), False, 0)
+        chunks = (clip(decoded(chunk), ()) for chunk in first)
     return _with_static(chunks, statics) if statics else chunks
 
 
@@ -182,30 +250,34 @@ def _with_static(chunks: Iterator[StoredChunk], statics: list[Row]) -> Iterator[
 
 
 def _wide_chunks(
-    small: list[Partition], wide: list[WidePartition], slices: Iterable[Slice], backwards: bool
+    small: list[Partition], wide: list[WidePartition], slices: Iterable[Slice], backwards: bool, wanted: int
 ) -> Iterator[StoredChunk]:
     """Merges one chunk at a time. Each ends where the first of the versions' own chunks does."""
+    # Of several versions, the first chunk may show that one is deleted and need not be read.
+    rows = CHUNK_ROWS if small or len(wide) > 1 else min(max(wanted, CHUNK_ROWS), MOST_CHUNK_ROWS)
     for each in slices:
         first, last = each.start, each.end
         while first < last:
             start, end = first, last
             if backwards:
                 for version in wide:
-                    start = version.reach(start, end, True)
+                    start = version.reach(start, end, True, rows)
                 last = start
             else:
                 for version in wide:
-                    end = version.reach(start, end, False)
+                    end = version.reach(start, end, False, rows)
                 first = end
             parts = [version.within(start, end) for version in wide]
             if small or len(parts) > 1:
                 parts += [clip(partition, (Slice(start, end),)) for partition in small]
-                filled = [part for part in parts if isinstance(part, bytes) or not part.is_empty()]
+                filled = [part for part in parts if not (isinstance(part, Partition) and part.is_empty())]
                 parts = filled or parts[:1]
             chunk = parts[0] if len(parts) == 1 else merge(list(map(decoded, parts)))
-            if not isinstance(chunk, bytes) and chunk.deletion:
+            if isinstance(chunk, Partition) and chunk.deletion:
                 wide = [version for version in wide if version.max_timestamp >= chunk.deletion.timestamp]
             yield chunk
+            if wanted and rows < MOST_CHUNK_ROWS:
+                rows = min(2 * rows, MOST_CHUNK_ROWS)
 
 
 def estimated_row_bytes(row: Row) -> int:

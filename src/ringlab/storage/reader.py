@@ -1,7 +1,9 @@
 """Answers a ReadCommand. The answer depends only on the data, never on where the data is kept."""
 
 import sys
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, groupby
 
 from msgspec import Struct
 
@@ -18,18 +20,38 @@ from ringlab.model.read_command import (
 from ringlab.model.reconcile import append_range, clip, purge, up_to, without_dropped
 from ringlab.model.schema.tables import Table
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownColumn
+from ringlab.storage.finding.kept_orders import KeptOrders
+from ringlab.storage.finding.key_windows import KeysByPrefix
+from ringlab.storage.finding.sieve import Sieve
 from ringlab.storage.index import lookup_for, read_candidates
 from ringlab.storage.merge import (
+    WHOLE,
     PartitionVersion,
     SortedTable,
+    Versions,
+    batches_between,
     bounds_of,
     decorate_key,
     estimated_row_bytes,
+    listed,
+    live_chunks_among,
     stored_chunks,
     versions_at,
-    versions_between,
 )
-from ringlab.storage.row_encoding import StoredChunk, decode_and_measure, decoded
+from ringlab.storage.row_encoding import (
+    EncodedRows,
+    LiveChunk,
+    StoredChunk,
+    all_live_bytes,
+    decode_and_measure,
+    decode_each,
+    decoded,
+    decoded_rows,
+    has_live_header,
+    is_live_chunk,
+    live_bytes_of,
+    rows_at,
+)
 
 # A read stops here and lets the coordinator ask for more, so that it never holds up the node for long.
 MAX_EXAMINED_ROWS = 10_000
@@ -54,13 +76,18 @@ def read_sources(
     max_tombstones: int,
     keep_encoded: bool,
     gc_grace: Callable[[ReadCommand], int],
+    orders: KeptOrders | None = None,
 ) -> LocalRead:
     """Merges the memtables and SSTables, in ring order, until the command's limits are met."""
     if read := _fast_path_one_partition(table, sources, command, max_tombstones, keep_encoded, gc_grace):
         return read
     try:
         reader = _Reader(table, command, max_tombstones, keep_encoded, gc_grace(command))
-        found = reader.look_up(sources) if command.index else None
+        found = reader.look_up(sources, orders) if command.index else None
+        if found is None and command.window and not isinstance(command.span, bytes):
+            assert orders
+            keys = KeysByPrefix(table, sources, command.span, orders).within(command.window)
+            found = reader.fetch(sources, keys)
         return reader.gather(reader.scan(sources) if found is None else found)
     except InvalidRequest as error:  # A filter met a value with a field that this node has not heard of.
         raise StorageError(f"this node's schema cannot read a filtered value ({error})") from error
@@ -79,7 +106,7 @@ def read_partitions(table: Table, partitions: list[Partition], command: ReadComm
 
 
 class _Reader:
-    """One read. `scan` or `look_up` finds the partitions, and `gather` turns them into the result."""
+    """One read. `scan`, `fetch` or `look_up` finds the partitions, and `gather` makes the result."""
 
     def __init__(
         self, table: Table, command: ReadCommand, max_tombstones: int, keep_encoded: bool, gc_grace: int
@@ -99,6 +126,7 @@ class _Reader:
         self._keep_encoded = keep_encoded and not command.filters and not self._strict
         self._passes: RowTest | None = None
         self._static_passes: RowTest | None = None
+        self._sieve: Sieve | None = None  # `scan` makes it, as the other ways find few rows that fail.
         self._static_counts = self._static_returned = command.static_rows
         if command.filters:
             self._compile_filters()
@@ -106,6 +134,8 @@ class _Reader:
         self._fragments: list[Fragment] = []
         self._ranges_seen: list[RangeTombstone] = []  # Those of the current partition, returned or not.
         self._wanted = command.limit  # The rows that the result still lacks.
+        # A partition may give at least this many rows. The cursor's has given some already.
+        self._allowed = command.partition_limit - (command.after.counted if command.after else 0)
         self._room = MAX_RESULT_BYTES  # The bytes that the result may still take.
         self._live_rows = self._tombstones = self._dead_partitions = 0
 
@@ -148,17 +178,38 @@ class _Reader:
         """Yields the merged chunks of each partition in the span."""
         command = self._command
         start, end = self.bounds()
-        found: Iterable[tuple[bytes, list[PartitionVersion]]]
+        is_plain = not (self._dead_columns or self._strict or self._static_passes)
+        if self._passes and is_plain:
+            self._sieve = Sieve.of(self._table, command.filters, self._passes)
         if isinstance(command.span, bytes):
-            found = [(start, versions_at(sources, start))] if start < end else []
-        else:
-            found = versions_between(sources, start, end)
+            return self._merged([(start, versions_at(sources, start))] if start < end else [])
+        batches = batches_between(sources, start, end)
+        takes_whole = is_plain and command.slices == WHOLE and command.partition_limit == NO_LIMIT
+        if takes_whole and (self._sieve or not self._passes):
+            return self._merged(self._fast_path_batches(batches))
+        return self._merged(
+            each for keys, held in batches for each in zip(keys, map(listed, held), strict=True)
+        )
+
+    def fetch(self, sources: Sequence[SortedTable], keys: list[bytes]) -> Iterator[Iterable[StoredChunk]]:
+        """Yields the merged chunks of the partitions with these decorated keys, which are in the span."""
+        unread = keys[bisect_left(keys, self.bounds()[0]) :]
+        return self._merged((decorated_key, versions_at(sources, decorated_key)) for decorated_key in unread)
+
+    def _merged(
+        self, found: Iterable[tuple[bytes, list[PartitionVersion]]]
+    ) -> Iterator[Iterable[StoredChunk]]:
+        command = self._command
         for decorated_key, versions in found:
             slices = self.slices_at(decorated_key) if decorated_key == self._cursor_key else command.slices
             if versions and slices is not None:
-                yield stored_chunks(versions, slices, command.reversed)
+                yield stored_chunks(
+                    versions, slices, command.reversed, min(self._wanted, command.partition_limit)
+                )
 
-    def look_up(self, sources: Sequence[SortedTable]) -> Iterator[Iterable[StoredChunk]] | None:
+    def look_up(
+        self, sources: Sequence[SortedTable], orders: KeptOrders | None
+    ) -> Iterator[Iterable[StoredChunk]] | None:
         """Finds the partitions through an index. Returns None if it is not built, or the read is reversed."""
         table, command, cursor = self._table, self._command, self._command.after
         if command.reversed:
@@ -167,24 +218,42 @@ class _Reader:
             return None
         indexer, conditions = lookup
         start, end = self.bounds()
+        orders = orders if cursor else None
         if indexer.by_partition:
             return (
                 stored_chunks(versions_at(sources, decorated_key), slices)
-                for decorated_key, _ in indexer.candidates(sources, conditions, start, end)
+                for decorated_key, _ in indexer.candidates(sources, conditions, start, end, orders)
                 if (slices := self.slices_at(decorated_key)) is not None
             )
-        holds = row_test(table, conditions, command.now)
+        holds = self._passes
+        if holds is None or len(conditions) < len(command.filters):
+            holds = row_test(table, conditions, command.now)
         if cursor and start == self._cursor_key:
             start += (cursor.position or b"") + AFTER
-        return (
-            read_candidates(sources, decorated_key, positions, slices, holds, table)
-            for decorated_key, positions in indexer.candidates(sources, conditions, start, end)
-            if (slices := self.slices_at(decorated_key))
-        )
+        return self._candidates(sources, indexer.candidates(sources, conditions, start, end, orders), holds)
+
+    def _candidates(
+        self, sources: Sequence[SortedTable], found: Iterable[tuple[bytes, Iterator[bytes]]], holds: RowTest
+    ) -> Iterator[Iterable[StoredChunk]]:
+        """Yields, for each partition, the chunks of its candidate rows whose indexed column `holds`."""
+        is_plain = holds is self._passes and not (self._dead_columns or self._strict or self._static_passes)
+        for decorated_key, positions in found:
+            if slices := self.slices_at(decorated_key):
+                versions = versions_at(sources, decorated_key)
+                if (
+                    is_plain
+                    and slices == WHOLE
+                    and len(versions) == 1
+                    and self._fast_path_matches(versions[0], holds)
+                ):
+                    continue
+                yield read_candidates(versions, positions, slices, holds, self._table)
 
     def gather(self, partitions: Iterable[Iterable[StoredChunk]]) -> LocalRead:
         """Adds each partition, given as its chunks, to the result until a limit is reached."""
-        more = any(map(self._add_partition, self._fast_path_small_partitions(partitions)))
+        if not (self._passes or self._strict or self._dead_columns) and self._allowed > 1:
+            partitions = self._fast_path_small_partitions(partitions)
+        more = any(map(self._add_partition, partitions))
         return LocalRead(ReadResult(self._fragments, more), self._live_rows, self._tombstones)
 
     def _add_partition(self, chunks: Iterable[StoredChunk]) -> bool:
@@ -199,9 +268,7 @@ class _Reader:
         for stored in chunks:
             if self._dead_columns:
                 stored = without_dropped(decoded(stored), self._dead_columns, self._table.added_again)
-            chunk, live_bytes = decode_and_measure(stored, command.now, self._keep_encoded)
-            if not live_bytes:
-                chunk = purge(chunk, command.now, self._gc_grace, strict=self._strict)
+            chunk = self._fast_path_live_rows(stored, rows, self._allowed - (wanted_before - self._wanted))
             if is_first:
                 is_first, static = False, chunk.static
                 if static:
@@ -214,12 +281,6 @@ class _Reader:
             allowed = command.partition_limit
             if allowed != NO_LIMIT and cursor and cursor.key == chunk.key:
                 allowed -= cursor.counted
-            allowed_now = allowed - (wanted_before - self._wanted)
-            if live_bytes and self._fast_path_count_rows(len(chunk.rows), live_bytes, allowed_now):
-                rows += reversed(chunk.rows) if command.reversed else chunk.rows
-                continue
-            if live_bytes and self._keep_encoded:
-                chunk = decoded(stored)
             first = len(rows)
             cut = self._add_rows(chunk, rows, wanted_before - allowed)
             if chunk.range_tombstones:
@@ -320,33 +381,141 @@ class _Reader:
         for tombstone in _in_read_order(chunk.range_tombstones, backwards):
             append_range(ranges, tombstone)
 
+    @property
+    def _examinable(self) -> int:
+        """The read stops when it has examined this many more rows."""
+        return MAX_EXAMINED_ROWS - self._live_rows - self._dead_partitions
+
+    def _fast_path_count(self, examined: int, returned: int, size: int, allowed: int = NO_LIMIT) -> bool:
+        """Counts live rows all at once, unless they would reach a limit. Returns whether it did."""
+        if examined >= self._examinable or returned >= min(allowed, self._wanted) or size >= self._room:
+            return False
+        self._live_rows += examined
+        self._wanted -= returned
+        self._room -= size
+        return True
+
+    def _fast_path_live_rows(self, stored: StoredChunk, rows: list[Row], allowed: int) -> Partition:
+        """Appends to `rows` those of an all-live chunk that come before any limit, without visiting each.
+
+        Returns what `_add_rows` must still see, decoded and purged: no row, the one row at which the read
+        will stop, or all the rows that it may need.
+        """
+        if self._sieve and is_live_chunk(stored):
+            return self._fast_path_sift(self._sieve, stored, rows, allowed)
+        command = self._command
+        is_plain = not (self._passes or self._strict)
+        keep_encoded = is_plain and (self._keep_encoded or isinstance(stored, EncodedRows) or allowed <= 1)
+        chunk, live_bytes = decode_and_measure(stored, command.now, keep_encoded)
+        if not live_bytes:
+            return purge(chunk, command.now, self._gc_grace, strict=self._strict)
+        in_order = chunk.rows[::-1] if command.reversed else chunk.rows
+        count = max(min(len(in_order), self._wanted - 1, self._examinable - 1), 0)
+        # If the read stops in this chunk, it does no harm to count the bytes of all its rows.
+        if not (is_plain and self._fast_path_count(count, count, live_bytes, allowed)):
+            # Without a filter every row counts, so the read gets no further than the partition's limit.
+            needed = decoded_rows(in_order[: command.partition_limit] if is_plain else in_order)
+            return Partition(chunk.key, needed[::-1] if command.reversed else needed)
+        rows += in_order[:count] if self._keep_encoded else decoded_rows(in_order[:count])
+        return Partition(chunk.key, decoded_rows(in_order[count : count + 1]))
+
+    def _fast_path_sift(self, sieve: Sieve, stored: LiveChunk, rows: list[Row], allowed: int) -> Partition:
+        """Does the work of `_fast_path_live_rows` for a filtered read."""
+        (key,), (_, total), found = sieve.sift([stored])
+        matches = next(found, None)
+        indexes, passing = (matches.indexes, matches.rows) if matches else ([], [])
+        if backwards := self._command.reversed:
+            indexes, passing = [total - 1 - index for index in reversed(indexes)], passing[::-1]
+        count = max(min(total, self._examinable - 1, *indexes[self._wanted - 1 : self._wanted]), 0)
+        passing = passing[: bisect_left(indexes, count)]
+        size = all_live_bytes(Partition(key, passing), self._command.now) if passing else 0
+        if not self._fast_path_count(count, len(passing), size, allowed):
+            return decoded(stored)
+        rows += passing
+        if count == total:
+            return Partition(key)
+        return Partition(key, rows_at(stored, [total - 1 - count if backwards else count], total))
+
+    def _fast_path_batches(
+        self, batches: Iterable[tuple[list[bytes], Sequence[Versions]]]
+    ) -> Iterator[tuple[bytes, list[PartitionVersion]]]:
+        """Adds runs of small, all-live partitions to the result together, and yields the others."""
+        for decorated_keys, held in batches:
+            chunks = live_chunks_among(held)
+            if decorated_keys[0] == self._cursor_key:
+                chunks[0] = b""
+            end = 0
+            for are_live, members in groupby(chunks, bool):
+                run = list(members)
+                start, end = end, end + len(run)
+                if are_live:
+                    start += self._add_sifted(self._sieve, run) if self._sieve else self._add_whole(run)
+                for index in range(start, end):
+                    yield decorated_keys[index], listed(held[index])
+
+    def _add_whole(self, chunks: list[bytes]) -> int:
+        """Adds the first of these all-live partitions, up to one that reaches a limit. Returns how many."""
+        sizes = list(accumulate(live_bytes_of(chunks[: self._wanted]), initial=0))
+        partitions = decode_each(chunks[: bisect_left(sizes, self._room) - 1], self._keep_encoded)
+        counts = list(accumulate([len(each.rows) for each in partitions], initial=0))
+        del partitions[max(bisect_left(counts, min(self._wanted, self._examinable)) - 1, 0) :]
+        count, size = counts[len(partitions)], sizes[len(partitions)]
+        if not self._fast_path_count(count, count, size + sum([len(each.key) for each in partitions])):
+            return 0
+        self._fragments += map(Fragment, partitions)
+        return len(partitions)
+
+    def _add_sifted(self, sieve: Sieve, chunks: list[bytes]) -> int:
+        """Does the work of `_add_whole` for a filtered read."""
+        if sum(map(len, chunks)) > MAX_RESULT_BYTES:  # Sifting copies them all.
+            return 0
+        keys, starts, found = sieve.sift(chunks)
+        end, counted = max(bisect_left(starts, self._examinable) - 1, 0), 0
+        for matches in found:
+            if matches.number >= end:
+                break
+            partition = Partition(keys[matches.number], matches.rows)
+            size = len(partition.key) + all_live_bytes(partition, self._command.now)
+            if not self._fast_path_count(starts[matches.number + 1] - counted, len(partition.rows), size):
+                end = matches.number
+                break
+            counted = starts[matches.number + 1]
+            self._fragments.append(Fragment(partition))
+        self._live_rows += starts[end] - counted
+        return end
+
+    def _fast_path_matches(self, version: PartitionVersion, passes: RowTest) -> bool:
+        """Adds the matching rows of a small, all-live partition that an index names. Returns whether it did.
+
+        Each of its rows that matches is a candidate, since the index has an entry for every live value.
+        """
+        if not (isinstance(version, bytes) and has_live_header(version)):
+            return False
+        partition, size = decode_and_measure(version, self._command.now, keep_encoded=False)
+        key = partition.key
+        if not (rows := [row for row in partition.rows if passes(key, row)]):
+            return True
+        if len(rows) < len(partition.rows):
+            size = all_live_bytes(partition := Partition(key, rows), self._command.now)
+        if is_added := self._fast_path_count(len(rows), len(rows), size + len(key), self._allowed):
+            self._fragments.append(Fragment(partition))
+        return is_added
+
     def _fast_path_small_partitions(
         self, partitions: Iterable[Iterable[StoredChunk]]
     ) -> Iterator[Iterable[StoredChunk]]:
-        """Adds small, all-live partitions to the result whole, and yields the others for `_add_partition`."""
-        command = self._command
-        allowed = command.partition_limit - (command.after.counted if command.after else 0)
+        """Adds other small, all-live partitions whole, one by one. Yields the rest for `_add_partition`."""
         for chunks in partitions:
-            if isinstance(chunks, tuple) and not self._dead_columns:
-                whole, live_bytes = decode_and_measure(chunks[0], command.now, self._keep_encoded)
-                size = live_bytes + len(whole.key)
-                if live_bytes and self._fast_path_count_rows(len(whole.rows), size, allowed):
+            if isinstance(chunks, tuple):
+                whole, live_bytes = decode_and_measure(chunks[0], self._command.now, self._keep_encoded)
+                count = len(whole.rows)
+                if live_bytes and self._fast_path_count(
+                    count, count, live_bytes + len(whole.key), self._allowed
+                ):
                     self._fragments.append(Fragment(whole))
                     continue
                 chunks = (chunks[0] if self._keep_encoded and live_bytes else whole,)
             yield chunks
-
-    def _fast_path_count_rows(self, count: int, live_bytes: int, allowed: int) -> bool:
-        """Counts live rows all at once. Returns False if one may fail a filter or reach a limit."""
-        examined = self._live_rows + self._dead_partitions + count
-        if self._passes or self._strict or examined >= MAX_EXAMINED_ROWS:
-            return False
-        if count >= allowed or count >= self._wanted or live_bytes >= self._room:
-            return False
-        self._live_rows += count
-        self._wanted -= count
-        self._room -= live_bytes
-        return True
 
 
 def _fast_path_one_partition(
@@ -368,12 +537,12 @@ def _fast_path_one_partition(
     versions = versions_at(sources, decorate_key(key))
     if not versions:
         return _NOTHING
-    chunks = stored_chunks(versions, command.slices, command.reversed)
+    wanted = command.limit if command.limit < command.partition_limit else command.partition_limit
+    chunks = stored_chunks(versions, command.slices, command.reversed, wanted)
     if isinstance(chunks, tuple):  # The partition is small, and came as one chunk.
         whole, live_bytes = decode_and_measure(chunks[0], command.now, keep_encoded)
         count = len(whole.rows)
-        few = count < command.limit and count < command.partition_limit and count < MAX_EXAMINED_ROWS
-        if few and 0 < live_bytes < MAX_RESULT_BYTES - len(key):
+        if count < wanted and count < MAX_EXAMINED_ROWS and 0 < live_bytes < MAX_RESULT_BYTES - len(key):
             return LocalRead(ReadResult([Fragment(whole)]), count, 0)
         chunks = (chunks[0] if keep_encoded and live_bytes else whole,)
     return _Reader(table, command, max_tombstones, keep_encoded, gc_grace(command)).gather([chunks])

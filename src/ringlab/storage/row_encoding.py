@@ -1,33 +1,54 @@
 """How a chunk of a partition is encoded, and how a read can avoid decoding it.
 
 A chunk is *all-live* if it has only live rows of live cells, and no deletion, collection or static row. Most
-chunks are, and a read need only count their rows. If such a chunk will never expire, its SSTable stores it
-behind a *live header* that gives its size, so that a replica can send its rows on without decoding them.
+chunks are, and a read need only count their rows. If such a chunk will never expire, it is held behind a
+*live header* that gives its size, so that a replica can send its rows on without decoding them.
 """
 
 import struct
-from typing import cast
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import TypeGuard, cast
 
 from msgspec import Raw, Struct, msgpack
 
 from ringlab.model.cells import Partition, Row
 from ringlab.model.codec import encode, encode_by_name
 
-StoredChunk = Partition | bytes  # A chunk, either decoded or as a memtable or an SSTable holds it.
 
-_MARK = 0xC1  # The first byte of a live header. No MessagePack value begins with it.
+class EncodedRows(Struct, frozen=True, gc=False):
+    """An all-live chunk that will never expire, from a memtable that holds each row encoded apart."""
+
+    key: bytes
+    rows: list[bytes]  # Each has its cells in the order of their names.
+    measure: Callable[[], int]  # Returns the `all_live_bytes`, which a filtered read does not need.
+
+
+LiveChunk = bytes | EncodedRows  # An all-live chunk that is still encoded. As bytes, it has a live header.
+StoredChunk = Partition | bytes | EncodedRows  # A chunk, decoded or as a memtable or an SSTable holds it.
+
+LIVE_MARK = 0xC1  # The first byte of a live header. No MessagePack value begins with it.
 _LIVE_HEADER = struct.Struct(">BI")
+_HEADER_SIZE = _LIVE_HEADER.size
 _END_OF_TIME = 1 << 63  # A cell that is live at this time has no TTL, and so is always live.
+_TWO_FIELDS = b"\x92"  # This begins a MessagePack array of two values.
+_FIVE_FIELDS = 0x95
+_EMPTY_FIELDS = encode(Partition(b""))[
+    -3:
+]  # An all-live chunk ends in these: no deletion, range or static row.
+# The bytes of an array's length, by its first byte. A short array has the length in that byte's low bits.
+_ARRAY_LENGTH_SIZES = {0xDC: 2, 0xDD: 4}
+_LONG_ARRAY = b"\xdd"  # This begins an array whose length is in the next four bytes.
+
+
+class _PartitionOfRaws(Partition, frozen=True):
+    rows: list[Raw] = []  # type: ignore[assignment]  # noqa: RUF012
+
 
 _decode = msgpack.Decoder(Partition).decode
-
-
-class _EncodedRows(Struct, array_like=True, gc=False):
-    key: bytes
-    rows: list[Raw]
-
-
-_decode_without_rows = msgpack.Decoder(_EncodedRows).decode
+_decode_without_rows = msgpack.Decoder(_PartitionOfRaws).decode
+_decode_rows = msgpack.Decoder(list[Row]).decode
+_without_header = itemgetter(slice(_HEADER_SIZE, None))
 
 
 def all_live_bytes(chunk: Partition, now: int) -> int:
@@ -51,33 +72,125 @@ def all_live_bytes(chunk: Partition, now: int) -> int:
     return size
 
 
-def encode_chunk(chunk: Partition) -> bytes:
-    size = all_live_bytes(chunk, _END_OF_TIME)
-    return _LIVE_HEADER.pack(_MARK, size) + encode_by_name(chunk) if size else encode(chunk)
+def lasting_bytes(chunk: Partition) -> int:
+    """Returns the `all_live_bytes` of a chunk that will never expire, and otherwise zero."""
+    return all_live_bytes(chunk, _END_OF_TIME)
+
+
+def encode_chunk(chunk: Partition, encoded: bytes = b"") -> bytes:
+    """Encodes the chunk, with a live header if it may have one. If not, it reuses any `encoded` form."""
+    if size := all_live_bytes(chunk, _END_OF_TIME):
+        return _LIVE_HEADER.pack(LIVE_MARK, size) + encode_by_name(chunk)
+    return encoded or encode(chunk)
+
+
+def joined(chunk: EncodedRows) -> bytes:
+    """Returns the chunk as bytes with a live header."""
+    return _LIVE_HEADER.pack(LIVE_MARK, chunk.measure()) + as_msgpack(chunk)
+
+
+class ChunkJoiner:
+    """Joins consecutive chunks of a partition that have live headers, without decoding their rows."""
+
+    def __init__(self, key: bytes) -> None:
+        self._key = encode(key)
+        self._parts: list[bytes] = []
+        self.rows = self.live_bytes = 0
+
+    def add(self, chunk: bytes) -> bool:
+        """Returns False, and adds nothing, if the chunk is not all-live or is in an earlier format."""
+        if not (
+            chunk[0] == LIVE_MARK and chunk[_HEADER_SIZE] == _FIVE_FIELDS and chunk.endswith(_EMPTY_FIELDS)
+        ):
+            return False
+        at = _HEADER_SIZE + 1 + len(self._key)  # The array of rows begins here.
+        if extra := _ARRAY_LENGTH_SIZES.get(chunk[at], 0):
+            self.rows += int.from_bytes(chunk[at + 1 : at + 1 + extra])
+        else:
+            self.rows += chunk[at] & 0x0F
+        self._parts.append(chunk[at + 1 + extra : -len(_EMPTY_FIELDS)])
+        self.live_bytes += _LIVE_HEADER.unpack_from(chunk)[1]
+        return True
+
+    def joined(self) -> bytes:
+        header = _LIVE_HEADER.pack(LIVE_MARK, self.live_bytes)
+        return b"".join([header, _TWO_FIELDS, self._key, _LONG_ARRAY, self.rows.to_bytes(4), *self._parts])
 
 
 def has_live_header(encoded: bytes) -> bool:
-    return encoded[0] == _MARK
+    return encoded[0] == LIVE_MARK
+
+
+def size_without_header(encoded: bytes) -> int:
+    return len(encoded) - _HEADER_SIZE if encoded[0] == LIVE_MARK else len(encoded)
+
+
+def live_bytes_of(chunks: Sequence[bytes]) -> list[int]:
+    """Returns the size that each chunk's live header gives."""
+    return [size for _, size in map(_LIVE_HEADER.unpack_from, chunks)]
+
+
+def is_live_chunk(chunk: StoredChunk) -> TypeGuard[LiveChunk]:
+    return chunk[0] == LIVE_MARK if isinstance(chunk, bytes) else isinstance(chunk, EncodedRows)
+
+
+def as_msgpack(chunk: LiveChunk) -> bytes:
+    """Returns the chunk as the MessagePack of a Partition, whose empty fields may be left out."""
+    if isinstance(chunk, bytes):
+        return chunk[_HEADER_SIZE:]
+    return _TWO_FIELDS + encode(chunk.key) + _array(chunk.rows)
+
+
+def as_msgpack_list(chunks: Sequence[LiveChunk]) -> bytes:
+    """Returns the MessagePack of a list of the chunks, so that one call can decode them all."""
+    return _array([each[_HEADER_SIZE:] if type(each) is bytes else as_msgpack(each) for each in chunks])
+
+
+def _array(encoded: Sequence[bytes]) -> bytes:
+    return b"".join([_LONG_ARRAY, len(encoded).to_bytes(4), *encoded])
 
 
 def decoded(chunk: StoredChunk) -> Partition:
     if isinstance(chunk, bytes):
-        return _decode(chunk[_LIVE_HEADER.size :] if chunk[0] == _MARK else chunk)
-    return chunk
+        return _decode(chunk[_HEADER_SIZE:] if chunk[0] == LIVE_MARK else chunk)
+    return _decode(as_msgpack(chunk)) if isinstance(chunk, EncodedRows) else chunk
+
+
+def decoded_rows(rows: Sequence[bytes | Raw | Row]) -> list[Row]:
+    """Decodes rows that were left as bytes, all in one call. Rows that are already decoded stay so."""
+    if not rows or isinstance(rows[0], Row):
+        return cast("list[Row]", rows)
+    return _decode_rows(_array(cast("list[bytes]", rows)))
+
+
+def rows_at(chunk: LiveChunk, indexes: Sequence[int], count: int) -> list[Row]:
+    """Decodes only some of a chunk's `count` rows."""
+    if len(indexes) == count:
+        return decoded(chunk).rows
+    rows = chunk.rows if isinstance(chunk, EncodedRows) else _decode_without_rows(as_msgpack(chunk)).rows
+    return decoded_rows([rows[index] for index in indexes])
 
 
 def decode_and_measure(chunk: StoredChunk, now: int, keep_encoded: bool) -> tuple[Partition, int]:
     """Returns the decoded chunk, and its `all_live_bytes`.
 
-    With `keep_encoded`, the rows behind a live header stay as bytes, although they are typed as Rows. They
-    can only be counted and encoded again.
+    With `keep_encoded`, the rows of a LiveChunk stay as bytes, although they are typed as Rows. They can only
+    be counted, encoded again, and passed to `decoded_rows`.
     """
     if isinstance(chunk, bytes):
-        if chunk[0] == _MARK:
-            size, encoded = _LIVE_HEADER.unpack_from(chunk)[1], chunk[_LIVE_HEADER.size :]
-            if not keep_encoded:
-                return _decode(encoded), size
-            shell = _decode_without_rows(encoded)
-            return Partition(shell.key, cast("list[Row]", shell.rows)), size
+        if chunk[0] == LIVE_MARK:
+            size, encoded = _LIVE_HEADER.unpack_from(chunk)[1], chunk[_HEADER_SIZE:]
+            return _decode_without_rows(encoded) if keep_encoded else _decode(encoded), size
         chunk = _decode(chunk)
+    elif isinstance(chunk, EncodedRows):
+        return _with_raws(chunk) if keep_encoded else decoded(chunk), chunk.measure()
     return chunk, all_live_bytes(chunk, now)
+
+
+def decode_each(chunks: Sequence[bytes], keep_encoded: bool) -> list[Partition]:
+    """Decodes chunks that have live headers. `keep_encoded` is as in `decode_and_measure`."""
+    return list(map(_decode_without_rows if keep_encoded else _decode, map(_without_header, chunks)))
+
+
+def _with_raws(chunk: EncodedRows) -> Partition:
+    return _PartitionOfRaws(chunk.key, list(map(Raw, chunk.rows)))

@@ -8,6 +8,7 @@ the next begins. The first chunk has the static row.
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
@@ -23,8 +24,18 @@ from ringlab.storage.files.header import HEADER_SIZE, is_sound
 from ringlab.storage.files.manifest import SSTableState
 from ringlab.storage.files.record_log import OnDamage
 from ringlab.storage.files.statistics import NEVER, SSTableStatistics
-from ringlab.storage.merge import END_OF_RING, NO_TIMESTAMP, PartitionVersion, split_decorated_key, token_at
-from ringlab.storage.row_encoding import StoredChunk, decoded, has_live_header
+from ringlab.storage.merge import (
+    CHUNK_ROWS,
+    END_OF_RING,
+    LARGE_CHUNK_BYTES,
+    NO_TIMESTAMP,
+    PartitionVersion,
+    SourceBatch,
+    split_decorated_key,
+    token_at,
+    undecorate_key,
+)
+from ringlab.storage.row_encoding import ChunkJoiner, StoredChunk, decoded, has_live_header
 
 MAGIC = b"RSST"
 CHUNK_SEPARATOR = b"\0"
@@ -53,6 +64,8 @@ _decode_summary = msgpack.Decoder(Summary).decode
 
 class SSTable:
     """Reads one SSTable. Only its summary stays in memory, and each block is checked as it is read."""
+
+    revision = 0
 
     def __init__(self, disk: Disk, name: str, on_damage: OnDamage, state: SSTableState) -> None:
         self._disk = disk
@@ -129,29 +142,34 @@ class SSTable:
             self.activity.sstable_hits += 1
         return _WidePartition(self, self._partitions, decorated_key) if value == b"" else value
 
-    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:
+    def batches(self, start: bytes, end: bytes) -> Iterator[SourceBatch]:
+        """Each batch has the partitions that begin in one block."""
         run = self._partitions
         number = max(bisect_right(run.first_keys, start) - 1, 0)
         while number < len(run.first_keys) and run.first_keys[number] < end:
             block = run.block(number)
             keys, values = block.keys, block.values
             index, last = bisect_left(keys, start), bisect_left(keys, end)
+            found: list[bytes] = []
+            versions: list[PartitionVersion] = []
             while index < last:
-                decorated_key, value = keys[index], values[index]
-                if value:
-                    yield decorated_key, value
-                    index += 1
-                else:
-                    yield decorated_key, _WidePartition(self, run, decorated_key, number, block)
-                    start = decorated_key + AFTER  # This skips its chunks without reading their blocks.
-                    index = bisect_left(keys, start)
+                wide = values.index(b"", index) if b"" in values[index:last] else last
+                found += keys[index:wide]
+                versions += values[index:wide]
+                if wide == last:
+                    break
+                found.append(keys[wide])
+                versions.append(_WidePartition(self, run, keys[wide], number, block))
+                start = keys[wide] + AFTER  # This skips its chunks without reading their blocks.
+                index = bisect_left(keys, start)
+            if found:
+                yield found, versions
             number = max(bisect_right(run.first_keys, start) - 1, number + 1)
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
-        for run in self.indexes[index_id]:
-            if start[:HASH_SIZE] != end[:HASH_SIZE] or run.may_hold(start):
-                for entry, _ in run.between(start, end):
-                    yield entry
+        is_of_one_hash = start[:HASH_SIZE] == end[:HASH_SIZE]
+        runs = [run for run in self.indexes[index_id] if not is_of_one_hash or run.may_hold(start)]
+        return chain.from_iterable(keys for run in runs for keys in run.keys_between(start, end))
 
     def verify(self) -> Iterator[None]:
         """Reads the whole file, a block at each step, so that `damaged_at` is complete."""
@@ -207,6 +225,14 @@ class SSTable:
         """
         return decode_block(self._read_sealed(offset, size, escapes_policy=True))
 
+    def read_ahead(self, offset: int, size: int) -> Block | None:
+        """Reads a block that may not be needed. So damage is not reported, and only gives None."""
+        try:
+            data = unseal(self._disk.read(self.name, offset, size))
+        except OSError:
+            return None
+        return None if data is None else decode_block(data)
+
     def _read_sealed(self, offset: int, size: int, escapes_policy: bool = False) -> memoryview:
         data = unseal(self._disk.read(self.name, offset, size))
         if data is None:
@@ -245,6 +271,7 @@ class _WidePartition:
         block: Block | None = None,
     ) -> None:
         self._run = run
+        self._read_ahead = sstable.read_ahead
         self.max_timestamp = sstable.max_timestamp
         self._may_have_static = sstable.has_static
         self._prefix = decorated_key + CHUNK_SEPARATOR
@@ -256,16 +283,21 @@ class _WidePartition:
     @property
     def static(self) -> Row | None:
         if self._may_have_static and self._static is None:
-            self.reach(b"", AFTER, backwards=False)
+            self.reach(b"", AFTER, backwards=False, rows=1)
         return self._static
 
-    def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
+    def whole(self) -> None:
+        return None
+
+    def reach(self, start: bytes, end: bytes, backwards: bool, rows: int) -> bytes:
         if backwards:
             if not self._start < end <= self._end:
                 self._load(self._prefix + end, before=True)
             return max(start, self._start)
         if not self._start <= start < self._end:
-            self._load(self._prefix + start, before=False)
+            index = self._load(self._prefix + start, before=False)
+            if rows > CHUNK_ROWS and start == self._start and self._end < end:
+                self._extend(index, min(end, AFTER), rows)
         return min(end, self._end)
 
     def within(self, start: bytes, end: bytes) -> StoredChunk:
@@ -274,8 +306,35 @@ class _WidePartition:
         self._chunk = decoded(self._chunk)
         return clip(self._chunk, (Slice(start, end),))
 
-    def _load(self, key: bytes, before: bool) -> None:
-        """Loads the last chunk that begins at or before the key or, with `before`, strictly before it."""
+    def _extend(self, index: int, end: bytes, rows: int) -> None:
+        """Joins the following chunks to the one at this index of the block, while they are all-live.
+
+        It takes about so many `rows`, and no chunk that goes past `end`.
+        """
+        joiner, block = ChunkJoiner(undecorate_key(self._prefix[: -len(CHUNK_SEPARATOR)])), self._block
+        if not (block and isinstance(self._chunk, bytes) and joiner.add(self._chunk)):
+            return
+        while self._end < end and joiner.rows < rows and joiner.live_bytes < LARGE_CHUNK_BYTES:
+            if (index := index + 1) == len(block.keys):
+                if not (block := self._run.block_ahead(self._number + 1, self._read_ahead)):
+                    break
+                self._number, self._block, index = self._number + 1, block, 0
+            if (its_end := self._end_of(block, index)) > end or not joiner.add(block.values[index]):
+                break
+            self._end = its_end
+        self._chunk = joiner.joined()
+
+    def _end_of(self, block: Block, index: int) -> bytes:
+        """Returns the position at which a chunk of the current block ends."""
+        after = self._number + 1
+        (following,) = block.keys[index + 1 : index + 2] or self._run.first_keys[after : after + 1] or [b""]
+        return following[len(self._prefix) :] if following.startswith(self._prefix) else AFTER
+
+    def _load(self, key: bytes, before: bool) -> int:
+        """Loads the last chunk that begins at or before the key or, with `before`, strictly before it.
+
+        Returns its index in the block.
+        """
         find = bisect_left if before else bisect_right
         first_keys = self._run.first_keys
         number = find(first_keys, key) - 1
@@ -283,13 +342,10 @@ class _WidePartition:
             self._number, self._block = number, self._run.block(number)
         keys = self._block.keys
         index = find(keys, key) - 1
-        following = keys[index + 1 : index + 2] or first_keys[number + 1 : number + 2] or [b""]
-        self._start = keys[index].removeprefix(self._prefix)
-        self._end = (
-            following[0].removeprefix(self._prefix) if following[0].startswith(self._prefix) else AFTER
-        )
+        self._start, self._end = keys[index].removeprefix(self._prefix), self._end_of(self._block, index)
         self._chunk = self._block.values[index]
         if not has_live_header(self._chunk):
             self._chunk = decoded(self._chunk)
             if self._chunk.static:
                 self._static, self._chunk = self._chunk.static, replace(self._chunk, static=None)
+        return index

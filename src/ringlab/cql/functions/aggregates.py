@@ -79,6 +79,9 @@ class First(Aggregator):
     def finish(self, state: bytes | None) -> bytes | None:
         return state
 
+    def finish_each(self, states: list[AggregateState]) -> Values:
+        return states
+
 
 class CountAggregator(Aggregator):
     """Computes `count(column)`, the number of values that are not null."""
@@ -102,17 +105,23 @@ class RowCount(CountAggregator):
     def start(self, values: Values) -> AggregateState:
         return len(values)
 
+    def start_each(self, values: Values, runs: list[slice]) -> Iterable[AggregateState]:
+        return map(len, map(range(len(values)).__getitem__, runs))
+
 
 class Extreme(Aggregator):
     """Computes `min` or `max`. Of values that compare equal, the first is kept."""
 
     def __init__(self, type: CqlType, greatest: bool) -> None:
-        self._sort_key = type.sort_key
+        self._comparables = type.comparables
         self._pick = max if greatest else min
 
     def start(self, values: Values) -> AggregateState:
         present = [value for value in values if value is not None]
-        return self._pick(present, key=self._sort_key) if present else None
+        if len(present) < 2:
+            return present[0] if present else None
+        keys = self._comparables(present)
+        return present[keys.index(self._pick(keys))]
 
     def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         return self.start([earlier, later])
@@ -140,6 +149,12 @@ class IntegerTotal(Aggregator):
             return count, _carried(sum(struct.unpack(f">{count}{self._layout}", packed)))
         numbers = list(map(_integer, filter(None, values)))
         return len(numbers), _carried(sum(numbers))
+
+    def start_each(self, values: Values, runs: list[slice]) -> Iterable[AggregateState]:
+        if not (self._layout and all(values)):
+            return super().start_each(values, runs)
+        numbers = _unpack(self._layout, b"".join(filter(None, values)))
+        return [(len(run), _carried(sum(run))) for run in map(numbers.__getitem__, runs)]
 
     def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         return earlier[0] + later[0], _carried(_total(earlier) + _total(later))

@@ -68,6 +68,13 @@ class Aggregator(ABC):
     def finish(self, state: AggregateState) -> bytes | None:
         """Returns the result that the client sees."""
 
+    def start_each(self, values: Values, runs: list[slice]) -> Iterable[AggregateState]:
+        """Gives the state of each run of the values. A subclass may convert them all at once."""
+        return map(self.start, map(values.__getitem__, runs))
+
+    def finish_each(self, states: list[AggregateState]) -> Values:
+        return list(map(self.finish, states))
+
     def estimated_bytes(self, states: Iterable[AggregateState]) -> int:
         """Returns the size of the values that the states hold. By default a state is one value, or None."""
         return sum(map(len, filter(None, states)))

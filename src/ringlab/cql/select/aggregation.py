@@ -8,19 +8,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import groupby, repeat
 from operator import itemgetter
+from typing import cast
 
 from ringlab.cql.functions.aggregates import First
 from ringlab.cql.functions.signature import AggregateState, Aggregator
-from ringlab.cql.parse.syntax import ColumnName, Expression, FunctionCall
+from ringlab.cql.parse.syntax import Expression, FunctionCall
 from ringlab.cql.plans import Binding
-from ringlab.cql.select.column_selectors import has_one_cell
+from ringlab.cql.select.column_selectors import column_reader
+from ringlab.cql.select.result_rows import Column
 from ringlab.cql.select.selection import KeyedRow, Selection, Selector
-from ringlab.model.cells import LIVE, Row
+from ringlab.model.cells import Row
 from ringlab.model.results import Values
 from ringlab.model.schema.tables import ColumnMetadata
 
 __all__ = ["AggregateState", "Aggregation", "DistinctAggregation", "RowBatch"]
 
+GroupInPartition = tuple[
+    tuple[bytes, ...], bytes | None
+]  # Clustering values, and GROUP BY's function if any.
 _Finished = Sequence[bytes | None]  # The finished value of each of a group's slots.
 
 _BYTES_PER_SLOT = 50
@@ -84,26 +89,17 @@ class _Computed:
         yield values
 
 
-def _of_rows(select: Selector[KeyedRow]) -> _Reader:
-    return lambda batch, binding: list(map(select, zip(batch.keys, batch.rows, strict=True), repeat(binding)))
+def _of_column(column: ColumnMetadata, key_columns: int) -> _Reader:
+    read = column_reader(column, key_columns)
+    return lambda batch, binding: read(batch.keys, batch.rows, binding)
 
 
 def _of_first_rows(select: Selector[KeyedRow]) -> _Reader:
     return lambda batch, binding: [select((batch.keys[at], batch.rows[at]), binding) for at in batch.starts]
 
 
-def _of_cells(name: str) -> _Reader:
-    """Fast path of `_of_rows` for a column of one cell, which saves a function call for each row."""
-    return lambda batch, binding: [
-        cell.value
-        if (cell := row.cells.get(name)) and (cell.kind == LIVE or cell.is_live(binding.now))
-        else None
-        for row in batch.rows
-    ]
-
-
 def _keys(batch: RowBatch, _: Binding) -> Values:
-    return list(batch.keys)
+    return cast(Values, batch.keys)
 
 
 class Aggregation:
@@ -127,15 +123,20 @@ class Aggregation:
         self._inputs: list[_Reader | _Computed] = []
         self._readers: dict[Selector[KeyedRow], _Reader] = {}  # Aggregates of one column share its values.
         self._folds: list[Aggregator] = []
+        self._slots: dict[Selector[_Finished], int] = {}  # The selectors that only give a slot's value.
         self._outputs = selection.compile_all(self._slot)
+        self._rows_of = selection.row_maker()
+        # If this is set, the values of the result take about as much memory as the states do.
+        self.shares_values = not selection.is_json and all(each in self._slots for each in self._outputs)
         if post_order:
             self._add(_of_first_rows(lambda source, _: post_order(source[1])), First())
 
-    def group_of(self, key: bytes, row: Row, binding: Binding) -> tuple[tuple[bytes, ...], bytes | None]:
-        """Returns the row's group within its partition: clustering values, and GROUP BY's function if any."""
-        if (function := self._selection.group_function) is None:
-            return row.clustering[: self.clustering_columns], None
-        return row.clustering[: self.clustering_columns - 1], function((key, row), binding)
+    def groups_of(self, key: bytes, rows: list[Row], binding: Binding) -> Iterable[GroupInPartition]:
+        """Gives each row's group within its partition."""
+        count, function = self.clustering_columns, self._selection.group_function
+        if function is None:
+            return zip([row.clustering[:count] for row in rows], repeat(None))
+        return ((row.clustering[: count - 1], function((key, row), binding)) for row in rows)
 
     def fold(self, batch: RowBatch, binding: Binding) -> list[AggregateState]:
         """Returns the state of each run in the batch."""
@@ -149,9 +150,7 @@ class Aggregation:
             if input not in read:
                 read[input] = input(batch, binding)
             values = read[input]
-            slots.append(
-                values if isinstance(fold, First) else map(fold.start, map(values.__getitem__, runs))
-            )
+            slots.append(values if isinstance(fold, First) else fold.start_each(values, runs))
         return list(zip(*slots, strict=True)) if slots else [()] * len(runs)
 
     def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
@@ -159,10 +158,17 @@ class Aggregation:
         return [fold.merge(a, b) for fold, a, b in zip(self._folds, earlier, later, strict=True)]
 
     def finish(self, states: list[AggregateState], binding: Binding) -> Iterator[Values]:
-        """Yields each group's row of the result."""
-        slots = [map(fold.finish, map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds)]
-        for finished in zip(*slots, strict=True) if slots else states:
-            yield [output(finished, binding) for output in self._outputs]
+        """Gives each group's row of the result."""
+        slots = [
+            fold.finish_each(list(map(itemgetter(slot), states))) for slot, fold in enumerate(self._folds)
+        ]
+        columns: list[Column] = [
+            slots[self._slots[output]]
+            if output in self._slots
+            else map(output, zip(*slots, strict=True) if slots else states, repeat(binding))
+            for output in self._outputs
+        ]
+        return self._rows_of(columns)
 
     def estimated_bytes(self, states: Sequence[AggregateState]) -> int:
         """Estimates the memory that these states use, in bytes."""
@@ -184,7 +190,7 @@ class Aggregation:
         if not isinstance(expression, FunctionCall):
             select = selection.of_row(expression)
             return self._add(
-                _of_first_rows(select) if self._stored(expression) else _Computed(select), First()
+                _of_first_rows(select) if selection.stored_column(expression) else _Computed(select), First()
             )
         function = selection.function(expression)
         assert function.aggregator
@@ -193,21 +199,21 @@ class Aggregation:
         (argument,) = expression.arguments
         select = selection.compile(argument, function.parameters[0], selection.of_row)
         fold = function.aggregator
-        if not (column := self._stored(argument)):
+        if not (column := selection.stored_column(argument)):
             return self._add(_Computed(select), fold)
-        reader = _of_cells(column.cell_name) if has_one_cell(column) else _of_rows(select)
+        reader = _of_column(column, len(selection.scope.table.partition_key))
         return self._add(self._readers.setdefault(select, reader), fold)
-
-    def _stored(self, expression: Expression) -> ColumnMetadata | None:
-        """Returns the column if the expression is just a column, with no mask and not of several cells."""
-        column = self._selection.scope.column(expression.name) if isinstance(expression, ColumnName) else None
-        return column if column and not (column.type.multi_cell or column.mask) else None
 
     def _add(self, input: _Reader | _Computed, fold: Aggregator) -> Selector[_Finished]:
         slot = len(self._folds)
         self._inputs.append(input)
         self._folds.append(fold)
-        return lambda finished, _: finished[slot]
+
+        def select(finished: _Finished, _: Binding) -> bytes | None:
+            return finished[slot]
+
+        self._slots[select] = slot
+        return select
 
 
 class DistinctAggregation(Aggregation):

@@ -1,12 +1,14 @@
 """The selectors that read a row: a column's value, and the write times and TTLs of its cells."""
 
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import TypeVar
 
 from ringlab.cql.functions.masks import function_of
 from ringlab.cql.plans import Binding
 from ringlab.model.cells import EXPIRING, LIVE, Cell, Row
 from ringlab.model.multi_cell import live_items, value_of
+from ringlab.model.results import Values
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import BIGINT, COUNTER, ListOf, UserType
 from ringlab.ring.token import split_key
@@ -14,6 +16,8 @@ from ringlab.ring.token import split_key
 Source = TypeVar("Source")
 Selector = Callable[[Source, Binding], bytes | None]
 KeyedRow = tuple[bytes, Row]  # A partition key, and one of that partition's rows.
+# Gives a value for each of some rows, which come with their partitions' keys.
+ColumnReader = Callable[[list[bytes], list[Row], Binding], Values]
 Cells = Callable[[KeyedRow, Binding], Sequence[Cell | None]]
 
 _TIMES = ListOf(BIGINT)  # Unlike a list that is stored, one that is selected may hold nulls.
@@ -54,6 +58,24 @@ def _stored_value(column: ColumnMetadata, key_columns: int) -> Selector[KeyedRow
         return cell.value if cell is not None and (cell.kind == LIVE or cell.is_live(binding.now)) else None
 
     return value
+
+
+def column_reader(column: ColumnMetadata, key_columns: int) -> ColumnReader:
+    """Does for many rows what `_stored_value` does for one, and for most columns saves a call for each."""
+    name, position = column.cell_name, column.position
+    if column.kind == "clustering":
+        return lambda _, rows, __: [row.clustering[position] if row.clustering else None for row in rows]
+    if column.kind == "partition_key" and key_columns == 1:
+        return lambda keys, _, __: list(keys)
+    if not has_one_cell(column):
+        select = _stored_value(column, key_columns)
+        return lambda keys, rows, binding: list(map(select, zip(keys, rows, strict=True), repeat(binding)))
+    return lambda _, rows, binding: [
+        cell.value
+        if (cell := row.cells.get(name)) is not None and (cell.kind == LIVE or cell.is_live(binding.now))
+        else None
+        for row in rows
+    ]
 
 
 def column_cells(column: ColumnMetadata) -> Cells:

@@ -43,12 +43,12 @@ from ringlab.cql.select.column_selectors import (
     column_cells,
     column_value,
 )
+from ringlab.cql.select.result_rows import RowMaker, json_rows, plain_rows
 from ringlab.model.cells import Cell
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import ColumnSpec
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import DURATION, TEXT, CqlType, ListOf, MapOf, SetOf, UserType
-from ringlab.model.types.java import quoted
-from ringlab.model.types.names import json_name
 
 __all__ = ["KeyedRow", "Selection", "Selector"]
 
@@ -64,7 +64,7 @@ class Selection:
 
     def __init__(self, scope: Scope, statement: SelectStatement) -> None:
         self.scope = scope
-        self._json = statement.json
+        self.is_json = statement.json
         self._selected = statement.selected or [
             Selected(ColumnName(name), None) for name in scope.table.visible_columns
         ]
@@ -125,7 +125,7 @@ class Selection:
 
     def result_columns(self) -> tuple[ColumnSpec, ...]:
         columns = self._columns()
-        return (self.scope.spec("[json]", TEXT),) if self._json else columns
+        return (self.scope.spec("[json]", TEXT),) if self.is_json else columns
 
     def element_bounds(self) -> dict[str, list[list[Term]]]:
         """Returns, by name, the bounds in each collection of which only some elements are selected."""
@@ -151,12 +151,23 @@ class Selection:
             term(binding)
 
     def compile_all(self, leaf: Leaf[Source]) -> list[Selector[Source]]:
-        columns = self._columns()
-        selectors = [
+        """Returns a selector for each item of the list. SELECT JSON then joins their values."""
+        return [
             self.compile(each.expression, column.type, leaf)
-            for each, column in zip(self._selected, columns, strict=True)
+            for each, column in zip(self._selected, self._columns(), strict=True)
         ]
-        return [_json_row(columns, selectors)] if self._json else selectors
+
+    def row_maker(self) -> RowMaker:
+        return json_rows(self._columns()) if self.is_json else plain_rows
+
+    def stored_column(self, expression: Expression) -> ColumnMetadata | None:
+        """Returns the column if the expression is just a column, with no mask and not of several cells."""
+        column = self.scope.column(expression.name) if isinstance(expression, ColumnName) else None
+        return column if column and not (column.type.multi_cell or column.mask) else None
+
+    def stored_columns(self) -> list[ColumnMetadata | None]:
+        """Returns the `stored_column` of each item of the list."""
+        return [self.stored_column(each.expression) for each in self._selected]
 
     def compile(self, expression: Expression, type: CqlType, leaf: Leaf[Source]) -> Selector[Source]:
         """Compiles one selector. `leaf` compiles its columns, write times, TTLs and aggregates."""
@@ -353,17 +364,3 @@ class Selection:
             case Field(of) | Element(of) | ElementRange(of):
                 return name(of) + str(expression).removeprefix(str(of))
         return str(expression)
-
-
-def _json_row(columns: Sequence[ColumnSpec], selectors: list[Selector[Source]]) -> Selector[Source]:
-    keys = [quoted(json_name(column.name)) for column in columns]
-    members = list(zip(keys, [column.type.to_json for column in columns], selectors, strict=True))
-
-    def row(source: Source, binding: Binding) -> bytes:
-        shown = [
-            f"{key}: {'null' if (value := select(source, binding)) is None else to_json(value)}"
-            for key, to_json, select in members
-        ]
-        return f"{{{', '.join(shown)}}}".encode()
-
-    return row

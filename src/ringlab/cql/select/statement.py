@@ -8,20 +8,29 @@ from msgspec.structs import replace
 
 from ringlab.cql.expressions.terms import Receiver, Scope
 from ringlab.cql.keys import MAX_KEY_BYTES, check_keys
-from ringlab.cql.parse.syntax import Cast, Expression, Ordering, Selected, SelectStatement
+from ringlab.cql.parse.syntax import (
+    Cast,
+    Expression,
+    FunctionCall,
+    Marker,
+    Ordering,
+    Selected,
+    SelectStatement,
+    parts,
+)
 from ringlab.cql.permissions import Access, Resource
 from ringlab.cql.plans import UNSET, Binding, Plan
 from ringlab.cql.select.access_path import NEEDS_FILTERING, AccessPath, is_partial_key_lookup
 from ringlab.cql.select.aggregation import Aggregation, DistinctAggregation
+from ringlab.cql.select.projection import Projection
 from ringlab.cql.select.selection import Selection
 from ringlab.cql.where import bounds
-from ringlab.cql.where.relations import Equality, Nearness
+from ringlab.cql.where.relations import Equality, Nearness, has_in
 from ringlab.cql.where.restrictions import Restrictions
 from ringlab.model.cells import Row, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import path_of
 from ringlab.model.read_command import NO_LIMIT, Filter, Nearest, PathRange, index_for, queried_cells
-from ringlab.model.results import Values
 from ringlab.model.schema.sasi import LIKE_TESTS
 from ringlab.model.schema.tables import ColumnMetadata, Schema, Table
 from ringlab.model.types import INT
@@ -53,9 +62,10 @@ class Query(Struct, frozen=True):
 
 
 class Select(Plan):
-    """A SELECT that has been checked. `bind` says what to read, and `project` turns a row into output."""
+    """A SELECT that has been checked. `bind` says what to read, and `projection` turns rows into output."""
 
     aggregation: Aggregation | None = None
+    projection: Projection  # Only a plan without an `aggregation` has one.
     # With ORDER BY and an IN on the partition key, rows of all partitions are sorted by this key before
     # LIMIT.
     post_order: Callable[[Row], bytes] | None = None
@@ -85,7 +95,7 @@ class Select(Plan):
         )
         selection = Selection(scope, statement)
         self.columns = selection.result_columns()
-        self._check_selection = selection.check
+        self.check_selection = selection.check
         if statement.distinct:
             _check_distinct(statement, selection, where, access)
 
@@ -94,7 +104,8 @@ class Select(Plan):
         if statement.group_by or selection.has_aggregates:
             self.aggregation = self._aggregate(statement, selection, where, strict)
         self._group_function = statement.group_function and str(statement.group_function)
-        self._selectors = [] if self.aggregation else selection.compile_all(selection.of_row)
+        if not self.aggregation:
+            self.projection = Projection(selection)
         self._reversed = bool(order) and _is_reversed(order, where, access)
         self.post_order_descending = self._reversed and access.has_key_in
         if access.is_refused:
@@ -113,6 +124,13 @@ class Select(Plan):
             column.name for column in self.table.columns.values() if column.mask and where.restricts(column)
         ]
         self.is_wildcard = not statement.selected
+        # The variables that are whole lists of an IN. Nothing but `bind` reads them.
+        operands = (each.operand for each in statement.where if each.operator == "IN")
+        self.list_variables = {each.index for each in operands if isinstance(each, Marker)}
+        # Whether it has an IN on the primary key, and the same values always bind to the same Query.
+        self.has_constant_in = has_in(where.partition_key + where.clustering) and not _binds_functions(
+            statement
+        )
         self._token = where.token
         self._keys = None if access.scans else bounds.compile_keys(where)
         self._slices = bounds.compile_slices(where, deleting=False)
@@ -126,7 +144,7 @@ class Select(Plan):
         return [Access("SELECT", Resource.table(self.table.keyspace, name))]
 
     def bind(self, binding: Binding) -> Query:
-        self._check_selection(binding)
+        self.check_selection(binding)
         limit = self._limit(binding) if self._limit else NO_LIMIT
         partition_limit = self._partition_limit(binding) if self._partition_limit else NO_LIMIT
         filtered, index = self.access.filtered, self.access.index
@@ -197,11 +215,6 @@ class Select(Plan):
             function and (function, [value for value in binding.values if value is not UNSET]),
         )
 
-    def project(self, key: bytes, row: Row, binding: Binding) -> Values:
-        """Computes one row of the result from a live row. A plan with an `aggregation` uses that instead."""
-        source = key, row
-        return [select(source, binding) for select in self._selectors]
-
     def _aggregate(
         self, statement: SelectStatement, selection: Selection, where: Restrictions, strict: bool
     ) -> Aggregation:
@@ -221,6 +234,13 @@ class Select(Plan):
             self.warnings += ("Aggregation query used on multiple partition keys (IN restriction)",)
         kind = DistinctAggregation if statement.distinct else Aggregation
         return kind(selection, min(grouped, key_columns), max(grouped - key_columns, 0), self.post_order)
+
+
+def _binds_functions(statement: SelectStatement) -> bool:
+    """Returns whether the WHERE or a limit calls a function, whose result may depend on the time."""
+    terms = [term for relation in statement.where for term in (relation.operand, relation.element)]
+    terms += statement.limit, statement.partition_limit
+    return any(isinstance(part, FunctionCall) for term in terms if term is not None for part in parts(term))
 
 
 def _nearness(scope: Scope, ordering: Ordering) -> Nearness:

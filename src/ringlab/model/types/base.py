@@ -1,6 +1,8 @@
 """The interface of every CQL type, and the base classes of the scalars."""
 
+import struct
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Final
 
@@ -22,6 +24,7 @@ _CLASSES: Final = {  # The scalars whose class is not simply their name.
 # The versions of the native protocol that gave these types a code.
 _FIRST_VERSIONS = {"date": 4, "time": 4, "smallint": 4, "tinyint": 4, "duration": 5}
 _FIRST_VERSION_WITH_EVERY_TYPE = max(_FIRST_VERSIONS.values())
+_INTEGER_LAYOUTS = {1: "b", 2: "h", 4: "i", 8: "q"}  # By size in bytes, for `struct`.
 
 
 class CqlType(ABC):
@@ -82,6 +85,13 @@ class CqlType(ABC):
 
         No key is a prefix of another, so keys can be joined.
         """
+
+    def comparables(self, values: list[bytes]) -> Sequence[Any]:
+        """Returns objects that compare with one another as these values do.
+
+        A type may find them sooner than it finds sort keys. Those of two calls cannot be compared.
+        """
+        return list(map(self.sort_key, values))
 
     @abstractmethod
     def from_sort_key(self, key: bytes) -> bytes:
@@ -168,6 +178,13 @@ class FixedWidth(Scalar):
 
     def sort_key(self, data: bytes) -> bytes:
         return PRESENT + data if data else EMPTY
+
+    def as_integers(self, values: list[bytes]) -> tuple[int, ...] | None:
+        """Reads values of 1, 2, 4 or 8 bytes as signed integers. Returns None if one is empty."""
+        packed = b"".join(values)
+        if len(packed) != self.size * len(values):
+            return None
+        return struct.unpack(f">{len(values)}{_INTEGER_LAYOUTS[self.size]}", packed)
 
     def from_sort_key(self, key: bytes) -> bytes:
         return key[1 : 1 + self.size]

@@ -14,7 +14,8 @@ _ESCAPES = {code: f"\\u{code:04X}" for code in range(32)} | {
 
 def quoted(text: str) -> str:
     """Returns the text as a JSON string."""
-    return f'"{text.translate(_ESCAPES)}"'
+    needs_no_escape = text.isprintable() and '"' not in text and "\\" not in text  # This test is the quicker.
+    return f'"{text if needs_no_escape else text.translate(_ESCAPES)}"'
 
 
 def java_double(number: float, bits: int = 53) -> str:

@@ -3,8 +3,9 @@
 import math
 import re
 import struct
+from collections.abc import Sequence
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
-from typing import Final, TypeGuard
+from typing import Any, Final, TypeGuard
 
 from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.types.base import EMPTY, INVERTED, PRESENT, FixedWidth, Scalar
@@ -101,8 +102,14 @@ class Integer(Unquoted, FixedWidth):
     def sort_key(self, data: bytes) -> bytes:
         return _SIGN_FLIPPED[data[0]] + data[1:] if data else EMPTY
 
+    def comparables(self, values: list[bytes]) -> Sequence[Any]:
+        return self.as_integers(values) or super().comparables(values)
+
     def from_sort_key(self, key: bytes) -> bytes:
         return bytes([key[1] ^ 0x80]) + key[2 : 1 + self.size]
+
+    def to_json(self, data: bytes) -> str:
+        return str(int.from_bytes(data, signed=True)) if data else '""'
 
     def parse(self, text: str) -> bytes:
         if not text:
@@ -263,6 +270,13 @@ class FloatingPoint(Unquoted, FixedWidth):
         if data[0] < 0x80:
             return _SIGN_FLIPPED[data[0]] + data[1:]
         return PRESENT + data.translate(INVERTED)
+
+    def comparables(self, values: list[bytes]) -> Sequence[Any]:
+        """The bits of numbers from 0.0 to infinity are in the order of those numbers."""
+        bits = self.as_integers(values)
+        if bits and min(bits) >= 0 and max(bits) <= self._infinity:
+            return bits
+        return super().comparables(values)
 
     def from_sort_key(self, key: bytes) -> bytes:
         if key[0] == 2:

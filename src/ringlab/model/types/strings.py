@@ -8,7 +8,7 @@ from binascii import unhexlify
 
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types.base import Scalar, short_string, terminated, unterminated
-from ringlab.model.types.java import failed_cast, java_string
+from ringlab.model.types.java import failed_cast, java_string, quoted
 
 
 class Blob(Scalar):
@@ -24,6 +24,9 @@ class Blob(Scalar):
 
     def decode(self, data: bytes) -> bytes:
         return data
+
+    def comparables(self, values: list[bytes]) -> list[bytes]:
+        return values
 
     def validate(self, data: bytes) -> None:
         """Any bytes will do."""
@@ -65,6 +68,12 @@ class Text(Scalar):
 
     def decode(self, data: bytes) -> str:
         return data.decode()
+
+    def comparables(self, values: list[bytes]) -> list[bytes]:
+        return values
+
+    def to_json(self, data: bytes) -> str:
+        return quoted(data.decode())
 
     def validate(self, data: bytes) -> None:
         try:

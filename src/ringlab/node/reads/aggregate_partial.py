@@ -18,7 +18,7 @@ from ringlab.cql.plans import Binding
 from ringlab.cql.select.aggregation import Aggregation, RowBatch
 from ringlab.model.cells import Row
 from ringlab.model.errors import ReadFailure
-from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
+from ringlab.model.read_command import NO_LIMIT, Cursor, KeyWindow, ReadCommand, key_prefix
 from ringlab.model.schema.tables import Table
 from ringlab.node.page_budget import BYTES_PER_ROW, MemoryReservation, PageMemory, check_page_size
 from ringlab.node.reads.resolver import RowSource
@@ -99,6 +99,18 @@ class FirstGroups:
     def is_complete(self) -> bool:
         return self._first_dropped is None
 
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def expect(self, keys: Iterable[bytes]) -> None:
+        """Says that groups with these keys will be added. That shows which others will not be kept."""
+        if beyond := sorted({*keys, *self._groups})[self._limit :]:
+            self._drop_from(beyond[0])
+
+    def _drop_from(self, key: bytes) -> None:
+        if self.wants(key):
+            self._first_dropped = key
+
     def wants(self, key: bytes) -> bool:
         return self._first_dropped is None or key < self._first_dropped
 
@@ -124,7 +136,7 @@ class FirstGroups:
 
     def _keep(self, count: int) -> None:
         if dropped := sorted(self._groups)[count:]:
-            self._first_dropped = dropped[0]
+            self._drop_from(dropped[0])
             self.estimated_bytes -= _estimated_bytes(
                 self._aggregation, [self._groups.pop(key) for key in dropped]
             )
@@ -178,13 +190,32 @@ class PartialAggregator:
     async def _fold_across_partitions(
         self, command: ReadCommand, reservation: MemoryReservation, subpage_rows: int
     ) -> PartialGroups:
-        """Any partition may belong to the first group, so the whole span is read."""
         first = FirstGroups(self._aggregation, command.limit, _LARGEST_REPLY)
-        scanner = RowScanner(self._source, replace(command, after=None), subpage_rows)
-        while not scanner.is_done:
-            first.add(self._fold_by_key_prefix(await scanner.read(_BATCH_ROWS), command, first))
-            reservation.resize(first.estimated_bytes)
-        return PartialGroups(first.in_order(), first.estimated_bytes, not first.is_complete, scanner.subpages)
+        subpages: list[Subpage] = []
+        for window in self._windows(command, first):
+            scanner = RowScanner(self._source, replace(command, after=None, window=window), subpage_rows)
+            while not scanner.is_done:
+                first.add(self._fold_by_key_prefix(await scanner.read(_BATCH_ROWS), command, first))
+                reservation.resize(first.estimated_bytes)
+            subpages += scanner.subpages
+        more = not first.is_complete or (command.after is not None and len(first) == command.limit)
+        return PartialGroups(first.in_order(), first.estimated_bytes, more, subpages)
+
+    def _windows(self, command: ReadCommand, first: FirstGroups) -> Iterator[KeyWindow | None]:
+        """Yields the parts of the span to read, until there are enough groups. None is the whole span.
+
+        Any partition may belong to the first group, so without a cursor the whole span is read. With one,
+        more pages are likely, and it pays for replicas to put their keys in the order of the groups.
+        """
+        if command.after is None or command.index or isinstance(command.span, bytes):
+            yield None
+            return
+        after: bytes | None = command.after.key
+        count = command.limit
+        while after is not None and first.is_complete and len(first) < command.limit:
+            window = self._source.window_of(command.span, self._aggregation.partition_columns, after, count)
+            yield window
+            after, count = window.last, 2 * count  # Some partitions had no row that is live and matches.
 
     def _fold_by_key_prefix(
         self, partitions: list[PartitionRows], command: ReadCommand, first: FirstGroups
@@ -207,9 +238,7 @@ class PartialAggregator:
         for partition in partitions:
             prefix = split_key(partition[0], len(columns))[:count]
             if prefix not in sort_keys:
-                sort_keys[prefix] = b"".join(
-                    column.type.sort_key(value) for column, value in zip(columns, prefix, strict=False)
-                )
+                sort_keys[prefix] = key_prefix(self._table, partition[0], count)
             by_prefix[sort_keys[prefix]].append(partition)
         return by_prefix
 
@@ -269,6 +298,9 @@ class PartialAggregator:
         return [(key, None, rows) for key, rows in partitions]
 
     def _cut(self, key: bytes, rows: list[Row]) -> Iterator[tuple[bytes, _GroupName, list[Row]]]:
-        group_of, binding = self._aggregation.group_of, self._binding
-        for (prefix, bucket), members in groupby(rows, lambda row: group_of(key, row, binding)):
-            yield key, (self._table.position(prefix), bucket), list(members)
+        end = 0
+        for (prefix, bucket), members in groupby(self._aggregation.groups_of(key, rows, self._binding)):
+            start, end = end, end + len(list(members))
+            is_whole_key = len(prefix) == len(self._table.clustering)
+            position = rows[start].position if is_whole_key else self._table.position(prefix)
+            yield key, (position, bucket), rows[start:end]

@@ -13,8 +13,10 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from ringlab.cql.plans import UNSET, Binding
+from ringlab.cql.select.bound_queries import bind_again
 from ringlab.cql.select.statement import Select
 from ringlab.host.events import RangeAggregated
 from ringlab.model.codec import decode_read_command, encode
@@ -32,6 +34,7 @@ from ringlab.model.read_command import ReadCommand
 from ringlab.node.page_budget import PageMemory
 from ringlab.node.reads.aggregate_partial import PartialAggregator, PartialGroups
 from ringlab.node.reads.executor import ReadContext
+from ringlab.node.reads.paging.slice_windows import FEWEST_SLICES
 from ringlab.node.reads.ranges import Span
 from ringlab.node.reads.resolver import Resolver
 from ringlab.node.services import Services
@@ -43,6 +46,7 @@ from ringlab.rpc.messenger import OnReply, Request, failed
 _SPECULATION_SHARE = 0.25  # After this share of the range timeout, another leader is asked too.
 # A leader gets this share of the time left. It must time out first, as only it knows which replicas answered.
 _LEADERS_SHARE = 0.95
+_LONGEST_LIST_SENT = 1024  # In bytes.
 
 _decode_folded = msgpack.Decoder(PartialGroups).decode
 
@@ -61,12 +65,21 @@ class AggregateScatter:
         self._context = context
         self._services = context.services
         self._fold_locally = local.fold
+        plan = statement.plan
+        assert isinstance(plan, Select)
+        self._can_bind_again = plan.has_constant_in
+        # Each key of an IN has its own request. So a long list goes only to a leader that must bind it.
+        lists = {at: binding.values[at] for at in plan.list_variables}
+        self._lists = {
+            at: v for at, v in lists.items() if isinstance(v, bytes) and len(v) > _LONGEST_LIST_SENT
+        }
+        values = [UNSET if at in self._lists else v for at, v in enumerate(binding.values)]
         self._slow: set[str] = set()  # Leaders that were slow to answer. They are asked last from then on.
         self._load: dict[str, int] = defaultdict(int)  # How many tokens each leader is folding.
         self._request = Fold(
             cql=statement.cql,
             keyspace=statement.keyspace,
-            values=[Fold.Value(unset=True) if v is UNSET else Fold.Value(data=v) for v in binding.values],
+            values=[Fold.Value(unset=True) if v is UNSET else Fold.Value(data=v) for v in values],
             consistency=context.requirement.consistency,
             page_size=page_size,
             masks=binding.masks,
@@ -82,7 +95,10 @@ class AggregateScatter:
         return (subrange for subrange, _ in placement.split(span))
 
     async def fold(self, command: ReadCommand) -> PartialGroups:
-        reply = await self._ask(command) if self._request.schema_version else None
+        sent = command
+        if command.after and self._can_bind_again and len(command.slices) > FEWEST_SLICES:
+            sent = replace(command, slices=())  # The leader makes them from the values, once for all pages.
+        reply = await self._ask(sent) if self._request.schema_version else None
         return _decode_folded(reply.folded) if reply else await self._fold_locally(command)
 
     def _leaders(self, span: Span) -> list[str]:
@@ -134,6 +150,8 @@ class AggregateScatter:
         time_left = self._services.host.clock.time_until(self._context.deadline)
         envelope = Envelope(fold=self._request, trace=self._context.trace)
         envelope.fold.MergeFrom(Fold(command=encode(command), timeout=_LEADERS_SHARE * time_left))
+        for at, data in self._lists.items() if not command.slices else ():
+            envelope.fold.values[at].CopyFrom(Fold.Value(data=data))
         tokens = 0 if isinstance(command.span, bytes) else command.span.right - command.span.left
         self._load[leader] += tokens
 
@@ -194,6 +212,8 @@ class AggregateVerbHandler:
             values, 0, command.now, host.clock.unique_us, host.random, services.config.settings, fold.masks
         )
         binding.lifted = statement.lifted
+        if not command.slices:
+            command = replace(command, slices=bind_again(plan, binding).slices)
         aggregator = PartialAggregator(
             Resolver(context), plan.aggregation, binding, fold.page_size, self._memory
         )

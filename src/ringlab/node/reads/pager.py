@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -19,7 +19,6 @@ from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.results import Rows, Values
 from ringlab.node.page_budget import MemoryReservation, PageMemory, check_page_size
 from ringlab.node.reads.aggregate_partial import (
-    FirstGroups,
     FoldSpan,
     Group,
     PartialAggregator,
@@ -28,8 +27,9 @@ from ringlab.node.reads.aggregate_partial import (
     subpage_size,
 )
 from ringlab.node.reads.executor import ReadContext
+from ringlab.node.reads.paging.across_partitions import GroupsAcrossPartitions
 from ringlab.node.reads.paging_state import decode_state, encode_state
-from ringlab.node.reads.ranges import Span, collect, collect_in_rounds, remaining, spread, together
+from ringlab.node.reads.ranges import Span, collect, collect_in_rounds, remaining, spread
 from ringlab.node.reads.resolver import RowSource
 from ringlab.node.reads.short_reads import LiveRow, read_live_rows
 from ringlab.node.reads.tombstones import ScanCounts, Subpage, TombstoneCounter, joined
@@ -37,7 +37,6 @@ from ringlab.node.statements import QueryOptions
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 
-_SPANS_AT_ONCE = 8  # For a query that must fold every span. More at once would only take more memory.
 _BYTES_PER_VALUE = 50  # An estimate of the memory that a selected value takes, apart from its data.
 
 Split = Callable[[TokenRange], Iterable[TokenRange]]
@@ -102,8 +101,7 @@ class Pager:
         if order := plan.post_order:
             live_rows.sort(key=lambda live: order(live.row), reverse=plan.post_order_descending)
             del live_rows[self._remaining :]
-        rows = (plan.project(key, row, self._binding) for key, row, _ in live_rows)
-        return self._result(rows, live_rows[-1].cursor if len(live_rows) == self._limit else None)
+        return self._projected(live_rows, live_rows[-1].cursor if len(live_rows) == self._limit else None)
 
     async def read_nearest(self, context: ReadContext) -> Rows:
         """Reads the one page of a vector search, whose query has at most one span."""
@@ -113,7 +111,7 @@ class Pager:
         for span in self._query.spans:
             command = self._command(span, None, self._limit)
             live_rows += await read_nearest(context, command, nearest, self.reservation)
-        return self._result((self._plan.project(key, row, self._binding) for key, row, _ in live_rows), None)
+        return self._projected(live_rows, None)
 
     def local_aggregator(self, source: RowSource, aggregation: Aggregation) -> PartialAggregator:
         """Returns an aggregator that folds rows on this node, within this page's memory."""
@@ -121,9 +119,10 @@ class Pager:
 
     async def read_groups(self, aggregation: Aggregation, fold: FoldSpan, split: Split) -> Rows:
         if spans_partitions(aggregation, self._plan.table):
-            groups = await self._groups_across_partitions(
-                aggregation, fold, remaining(self._query.spans, None, split)
+            gatherer = GroupsAcrossPartitions(
+                self._host, self._plan.table, aggregation, partial(self._fold, fold), self.reservation
             )
+            groups = await gatherer.read(self._query, split, self._after, self._limit)
         else:
             spans = remaining(self._query.spans, self._after, split)
             groups, self._spacing = await spread(
@@ -144,7 +143,8 @@ class Pager:
             groups.sort(key=lambda group: aggregation.post_order(group.state), reverse=descending)
             del groups[self._remaining :]
         rows = aggregation.finish([group.state for group in groups], self._binding)
-        return self._result(rows, groups[-1].cursor if groups else None)
+        shared = len(groups) if aggregation.shares_values else 0
+        return self._result(rows, groups[-1].cursor if groups else None, shared)
 
     def scans(self, split: Split) -> list[ScanCounts]:
         """Returns the page's counts of tombstones, one for each read that Cassandra would have made.
@@ -215,31 +215,6 @@ class Pager:
         """Drops the tombstone counts of ranges that were read ahead: the next page will count them."""
         self._subpages = [each for each in self._subpages if _start_of(each[0]) < token]
 
-    async def _groups_across_partitions(
-        self, aggregation: Aggregation, fold: FoldSpan, spans: Iterator[Span]
-    ) -> list[Group]:
-        """Reads groups that span partitions. Any span may add to any group, so every span is folded.
-
-        Each span returns only its first groups, because the first groups overall are among those.
-        """
-        first = FirstGroups(aggregation, self._limit)
-        while wave := list(islice(spans, _SPANS_AT_ONCE)):
-            replies = await together(
-                self._host, [self._fold(fold, span, self._after, self._limit) for span in wave]
-            )
-            for span in wave:
-                folded, room = replies.pop(0), self._limit
-                while True:
-                    first.add(folded.groups)
-                    self.reservation.resize(
-                        first.estimated_bytes + sum(each.estimated_bytes for each in replies)
-                    )
-                    room -= len(folded.groups)
-                    if not (folded.more and room and first.wants(folded.groups[-1].key)):
-                        break
-                    folded = await self._fold(fold, span, folded.groups[-1].cursor, room)
-        return first.in_order()
-
     def _command(self, span: Span, after: Cursor | None, limit: int) -> ReadCommand:
         query = self._query
         return ReadCommand(
@@ -259,9 +234,23 @@ class Pager:
             is_wildcard=self._plan.is_wildcard,
         )
 
-    def _result(self, selected: Iterable[Values], last: Cursor | None) -> Rows:
-        """Checks the page's size again, as a selection that repeats a column is larger than what was read."""
-        rows, size = [], 0
+    def _projected(self, live_rows: list[LiveRow], last: Cursor | None) -> Rows:
+        projection = self._plan.projection
+        keys, rows = [each.key for each in live_rows], [each.row for each in live_rows]
+        selected = projection.rows(keys, rows, self._binding)
+        return self._result(selected, last, len(rows) if projection.shares_values else 0)
+
+    def _result(self, selected: Iterator[Values], last: Cursor | None, shared: int = 0) -> Rows:
+        """Checks the page's size again, as a selection that repeats a column is larger than what was read.
+
+        If the rows only share values that are in memory already, `shared` is their number. They are then made
+        and measured all at once. Other rows are measured as each is computed.
+        """
+        rows, size = [], _BYTES_PER_VALUE * len(self._plan.columns) * shared
+        if shared:
+            check_page_size(size)
+            rows = list(selected)
+            check_page_size(size + sum(map(len, filter(None, chain.from_iterable(rows)))))
         for values in selected:
             rows.append(values)
             size += _BYTES_PER_VALUE * len(values) + sum(map(len, filter(None, values)))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ringlab.host.events import DigestMismatch
 from ringlab.host.host import Host
 from ringlab.model.cells import Partition
-from ringlab.model.read_command import Cursor, Fragment, ReadCommand, ReadResult
+from ringlab.model.read_command import Cursor, Fragment, KeyWindow, ReadCommand, ReadResult
 from ringlab.model.reconcile import merge, up_to
 from ringlab.model.schema.tables import Table
 from ringlab.node.reads.executor import ReadContext, ask
@@ -19,6 +19,7 @@ from ringlab.node.reads.filtering_protection import (
     uses_storage_attached_index,
     with_safe_filters,
 )
+from ringlab.node.reads.paging import slice_windows
 from ringlab.node.reads.ranges import ReplicasDiffer
 from ringlab.node.reads.read_repair import read_repair
 from ringlab.node.reads.tombstones import TombstoneCounter
@@ -153,6 +154,9 @@ class RowSource(Protocol):
     def concurrency_factor(self, command: ReadCommand) -> float:
         """Returns how many of the ring's ranges Cassandra would read in the first round of this scan."""
 
+    def window_of(self, span: TokenRange, columns: int, after: bytes, count: int) -> KeyWindow:
+        """Returns a window after a key prefix that should hold `count` prefixes. It may hold any number."""
+
     def reading_ahead(self) -> "RowSource":
         """Returns a source for ranges that may not be needed. It raises ReplicasDiffer and never repairs."""
 
@@ -200,6 +204,12 @@ class Resolver:
         except STORAGE_ERRORS:  # The read itself reports the damage, if it needs this node.
             return 1
 
+    def window_of(self, span: TokenRange, columns: int, after: bytes, count: int) -> KeyWindow:
+        try:
+            return self._context.services.store.window_of(self.table.id, span, columns, after, count)
+        except STORAGE_ERRORS:  # The read itself reports the damage, if it needs this node.
+            return KeyWindow(columns, after, None)
+
     def reading_ahead(self) -> "Resolver":
         return Resolver(self._context, is_ahead=True)
 
@@ -226,4 +236,7 @@ class Resolver:
             and (self._context.is_aggregate or uses_storage_attached_index(self.table, command))
         ):
             command = with_safe_filters(self.table, command)
+        if command.after and slice_windows.can_narrow(command):
+            read = partial(read_reconciled, self._context, tombstones=tombstones, is_ahead=self._is_ahead)
+            return slice_windows.read_in_window(read, command)
         return read_reconciled(self._context, command, tombstones, self._is_ahead)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from ringlab.cql.plans import Binding
+from ringlab.cql.select.bound_queries import bind_again
 from ringlab.cql.select.statement import Query, Select
 from ringlab.host.events import FIRST_TRACED, ReadServed
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest, RequestError
-from ringlab.model.read_command import ReadCommand, ReadResult
+from ringlab.model.read_command import KeyWindow, ReadCommand, ReadResult
 from ringlab.model.results import Rows
 from ringlab.model.schema.tables import TRACES, Table
 from ringlab.node.cluster_view import cluster_view
@@ -35,7 +36,7 @@ async def select(
     """Returns one page of the result. Raises RequestError."""
     if options.consistency is _ANY:
         raise InvalidRequest("ANY ConsistencyLevel is only supported for writes")
-    query = plan.bind(binding)
+    query = plan.bind(binding) if options.paging_state is None else bind_again(plan, binding)
     if plan.nearness:
         return await _search(services, statement, plan, query, binding, options)
     pager = Pager(services.host, plan, query, binding, options)
@@ -142,6 +143,9 @@ class _SystemSource:
 
     def concurrency_factor(self, command: ReadCommand) -> float:
         return 1
+
+    def window_of(self, span: TokenRange, columns: int, after: bytes, count: int) -> KeyWindow:
+        return KeyWindow(columns, after, None)
 
     def reading_ahead(self) -> "_SystemSource":
         return self

@@ -4,9 +4,10 @@ Each replica stops once it has counted enough live rows of its own. The merge ma
 are deleted, so the read comes up short. It goes on from the first point at which a replica stopped.
 """
 
-from collections.abc import Awaitable
-from typing import NamedTuple
+from collections.abc import Awaitable, Iterator
+from itertools import count, repeat
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ringlab.host.events import ShortRead
@@ -21,7 +22,7 @@ from ringlab.node.reads.tombstones import TombstoneCounter
 _LARGEST_FOLLOW_UP = 5_000  # The limit of the requests after a short read stops doubling at this many rows.
 
 
-class LiveRow(NamedTuple):
+class LiveRow(Struct, frozen=True, gc=False):
     """A row of the result, before its columns are selected."""
 
     key: bytes
@@ -116,7 +117,7 @@ class _SpanReader:
         asked = command.limit
         while True:
             result = await self._source.resolve(replace(command, after=after, limit=asked), self._tombstones)
-            for fragment in result.fragments:
+            for fragment in self._fast_path_whole(result.fragments, rows, after):
                 counted = after.counted if after and after.key == fragment.partition.key else 0
                 wanted = min(command.limit - len(rows), command.partition_limit - counted)
                 found = self._live(fragment.partition, counted, wanted)
@@ -132,6 +133,29 @@ class _SpanReader:
             _report_short(self._source, result, command.limit - len(rows))
             after = Cursor(result.fragments[-1].partition.key, None)
             asked = _follow_up_limit(asked, command.limit - len(rows))
+
+    def _fast_path_whole(
+        self, fragments: list[Fragment], rows: list[LiveRow], after: Cursor | None
+    ) -> Iterator[Fragment]:
+        """Appends the rows of partitions that came whole and reach no limit. Yields the other fragments."""
+        command, visible = self._command, self._filter.rows
+        unreserved: list[Row] = []
+        key_bytes = 0
+        for fragment in fragments:
+            partition = fragment.partition
+            key = partition.key
+            if fragment.cut is None and partition.static is None and not (after and after.key == key):
+                found = visible(partition)
+                if len(found) <= command.partition_limit and len(rows) + len(found) < command.limit:
+                    rows += map(LiveRow, repeat(key), found, count(1))
+                    unreserved += found
+                    key_bytes += len(key) if found else 0
+                    continue
+            if unreserved:
+                self._reservation.grow(key_bytes + memory_of(unreserved))
+                unreserved, key_bytes = [], 0
+            yield fragment
+        self._reservation.grow(key_bytes + memory_of(unreserved))
 
     async def read_partition(self, key: bytes, after: Cursor | None) -> list[LiveRow]:
         if after and after.position is None:
@@ -190,7 +214,7 @@ class _SpanReader:
         """Reserves memory for the rows, and numbers them."""
         if rows:
             self._reservation.grow(len(key) + memory_of(rows))
-        return [LiveRow(key, row, number) for number, row in enumerate(rows, counted + 1)]
+        return list(map(LiveRow, repeat(key), rows, count(counted + 1)))
 
 
 def _report_short(source: RowSource, result: ReadResult, missing: int) -> None:

@@ -105,8 +105,11 @@ class ReplicaPlans:
     ) -> Iterator[TokenRange]:
         """Cuts a range where its contacts would change, so that one plan can read each subrange."""
         left, contacts = span.left, None
+        by_replicas: dict[frozenset[str], list[str]] = {}  # In a small cluster, most ranges share replicas.
         for subrange, replicas in self.placement(table).split(span):
-            chosen = sorted(requirement.choose(self._snitch.sort_by_proximity(sorted(replicas))))
+            if (chosen := by_replicas.get(group := frozenset(replicas))) is None:
+                chosen = sorted(requirement.choose(self._snitch.sort_by_proximity(sorted(replicas))))
+                by_replicas[group] = chosen
             if contacts is not None and chosen != contacts:
                 yield TokenRange(left, subrange.left)
                 left = subrange.left

@@ -116,6 +116,10 @@ class BlockRun:
     def block(self, number: int) -> Block:
         return self._read(self._offsets[number], self._sizes[number])
 
+    def block_ahead(self, number: int, read: Callable[[int, int], Block | None]) -> Block | None:
+        """Reads the block with this function, in place of the run's own."""
+        return read(self._offsets[number], self._sizes[number])
+
     def get(self, key: bytes, read: Callable[[int, int], Block]) -> bytes | None:
         """Reads the key's block with this function, in place of the run's own."""
         self.lookups += 1
@@ -128,9 +132,9 @@ class BlockRun:
         self.false_positives += 1
         return None
 
-    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, bytes]]:
+    def keys_between(self, start: bytes, end: bytes) -> Iterator[list[bytes]]:
+        """Yields the keys from `start` up to and not including `end`, a block's at a time."""
         first = max(bisect_right(self.first_keys, start) - 1, 0)
         for number in range(first, bisect_left(self.first_keys, end)):
-            block = self.block(number)
-            within = slice(bisect_left(block.keys, start), bisect_left(block.keys, end))
-            yield from zip(block.keys[within], block.values[within], strict=True)
+            keys = self.block(number).keys
+            yield keys[bisect_left(keys, start) : bisect_left(keys, end)]

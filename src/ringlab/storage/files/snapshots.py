@@ -23,7 +23,7 @@ from ringlab.storage.errors import CorruptionError, SnapshotError
 from ringlab.storage.files.manifest import SSTableState
 from ringlab.storage.files.names import SNAPSHOT_FILE, snapshot_name
 from ringlab.storage.files.record_log import OnDamage, RecordLog, discard
-from ringlab.storage.merge import END_OF_RING, SortedTable, merged_chunks, token_at
+from ringlab.storage.merge import END_OF_RING, SortedTable, merged_chunks, token_at, versions_between
 from ringlab.storage.sstable import SSTable
 from ringlab.storage.sstable_writer import SSTableWriter
 from ringlab.storage.table import TableStore
@@ -153,10 +153,10 @@ class Snapshots:
         cell_names = _cell_names(snapshot, table.table)
 
         def copy(sstable: SSTable, writer: SSTableWriter) -> Steps:
-            for decorated_key, version in sstable.between(b"", END_OF_RING):
+            for decorated_key, versions in versions_between([sstable], b"", END_OF_RING):
                 if not is_replica(token_at(decorated_key)):
                     raise SnapshotError(snapshot.tag, "it has partitions that this node no longer replicates")
-                for chunk in merged_chunks([version], (ALL_ROWS,)):
+                for chunk in merged_chunks(versions, (ALL_ROWS,)):
                     writer.add(decorated_key, _renamed(without_dropped(chunk, snapshot.dropped), cell_names))
                     yield 2 + len(chunk.rows) + len(chunk.range_tombstones)
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from ringlab.host.host import Host
 from ringlab.model.cells import PartitionUpdate
-from ringlab.model.read_command import ReadCommand
+from ringlab.model.read_command import KeyWindow, ReadCommand
 from ringlab.model.schema.tables import Schema
 from ringlab.model.settings import Settings
 from ringlab.ring.ranges import TokenRange, TokenRanges
@@ -21,6 +21,8 @@ from ringlab.storage.files.header import require_this_version
 from ringlab.storage.files.names import TABLE_FILE
 from ringlab.storage.files.repair_sessions import RepairSessionsFile
 from ringlab.storage.files.snapshots import Snapshot, Snapshots
+from ringlab.storage.finding.kept_orders import KeptOrders
+from ringlab.storage.finding.key_windows import KeysByPrefix
 from ringlab.storage.reader import LocalRead, read_sources
 from ringlab.storage.scan import PinnedSSTables, ScanBatch, scan
 from ringlab.storage.scheduler import FlushAndCompactScheduler
@@ -68,6 +70,7 @@ class Store:
         self._writes: Writes = Writes(host, settings, tables, self._log, self._scheduler)
         self.write, self.require_writable = self._writes.write, self._writes.require_writable
         self.sync = self._log.sync
+        self._orders = KeptOrders(host.clock.monotonic)
         self.upkeep = TableUpkeep(host, failures, tables, self.repairs, self._scheduler)
         self.reports = StoreReports(host.disk, tables, self.snapshots)
 
@@ -168,7 +171,13 @@ class Store:
         began, earlier_hits = monotonic(), activity.sstable_hits
         try:
             read = read_sources(
-                table.table, table.sources, command, max_tombstones, keep_encoded, table.gc_grace_of
+                table.table,
+                table.sources,
+                command,
+                max_tombstones,
+                keep_encoded,
+                table.gc_grace_of,
+                self._orders,
             )
         except TombstoneOverwhelming:
             if capacity:
@@ -187,6 +196,13 @@ class Store:
         activity.rows_per_read.add(read.live_rows)
         activity.tombstones_per_read.add(read.tombstones)
         return read
+
+    def window_of(
+        self, table_id: bytes, span: TokenRange, columns: int, after: bytes, count: int
+    ) -> KeyWindow:
+        """Returns the window after a key prefix that has `count` of this node's prefixes in the range."""
+        table = self._tables.get_known(table_id)
+        return KeysByPrefix(table.table, table.sources, span, self._orders).window_of(columns, after, count)
 
     def scan(
         self, table_id: bytes, span: TokenRange, now: int, resume: bytes = b"", repair_session: bytes = b""

@@ -9,7 +9,7 @@ from ringlab.model.read_command import value_reader
 from ringlab.model.reconcile import without_dropped
 from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.storage.memtable import Memtable
-from ringlab.storage.merge import END_OF_RING, PartitionVersion, SortedTable, merged_chunks
+from ringlab.storage.merge import END_OF_RING, PartitionVersion, SortedTable, merged_chunks, versions_between
 from ringlab.storage.vectors.matrix import VectorMatrix
 
 _VECTORS_AT_ONCE = 512  # Vectors go into the matrix this many at a time.
@@ -25,7 +25,8 @@ class LoadedVectors:
         self._value_in = value_reader(table, column, now=0)  # As of then, no cell has expired.
         self._matrix = VectorMatrix(column.type.width // 4)
         self._matrix.reserve(source.partition_count)
-        self._load((key, version, (ALL_ROWS,)) for key, version in source.between(b"", END_OF_RING))
+        held = versions_between([source], b"", END_OF_RING)
+        self._load((key, version, (ALL_ROWS,)) for key, (version,) in held)
         if isinstance(source, Memtable):
             source.changed[column.id] = defaultdict(set)
 
