@@ -371,16 +371,17 @@ def test_a_filter_decodes_only_the_rows_that_pass(monkeypatch, partitions, flush
     assert not tested
 
 
-def test_damage_in_a_block_that_is_read_ahead_fails_only_the_read_that_needs_it(monkeypatch):
+@pytest.mark.parametrize("partitions", [1, 400])
+def test_damage_in_a_block_that_is_read_ahead_fails_only_the_read_that_needs_it(monkeypatch, partitions):
     rig = Rig()
-    rig.write(*(insert(0, c, c) for c in range(400)))
+    rig.write(*(insert(c % partitions, c, c) for c in range(400)))
     rig.flush()
     (sstable,) = rig.store.live_sstables(TABLE.id)
     read, damaged = rig.disk.read, sstable.sound_blocks()[2]
     rig.disk.read = lambda name, offset, size: bytes(size) if offset == damaged else read(name, offset, size)
-    monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", 41)
-    assert rig.read(key(0)).live_rows == 41
+    monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", 60)
+    assert rig.read().live_rows == 60
     assert not sstable.damaged_at
     monkeypatch.undo()
     with pytest.raises(CorruptionError):
-        rig.read(key(0))
+        rig.read()

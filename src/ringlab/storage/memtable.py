@@ -329,7 +329,13 @@ class _WidePartition:
         return growth
 
     def whole(self) -> bytes | None:
-        if len(self._rows) * self._largest > _WHOLE_BYTES or self._static or self._ranges:
+        count = len(self._rows)
+        if (
+            count * self._largest > _WHOLE_BYTES
+            or len(self._live_bytes) < count
+            or self._static
+            or self._ranges
+        ):
             return None
         chunk = self._encoded_rows(list(self._rows))
         return joined(chunk) if chunk else None

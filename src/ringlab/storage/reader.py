@@ -22,7 +22,7 @@ from ringlab.model.schema.tables import Table
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownColumn
 from ringlab.storage.finding.kept_orders import KeptOrders
 from ringlab.storage.finding.key_windows import KeysByPrefix
-from ringlab.storage.finding.sieve import Sieve
+from ringlab.storage.finding.sieve import Matches, Sieve
 from ringlab.storage.index import lookup_for, read_candidates
 from ringlab.storage.merge import (
     WHOLE,
@@ -56,6 +56,7 @@ from ringlab.storage.row_encoding import (
 # A read stops here and lets the coordinator ask for more, so that it never holds up the node for long.
 MAX_EXAMINED_ROWS = 10_000
 MAX_RESULT_BYTES = 4 << 20
+_FEWEST_FILTERED = 8  # Fewer decoded rows are filtered sooner one by one.
 
 
 class LocalRead(Struct, frozen=True, gc=False):
@@ -67,6 +68,7 @@ class LocalRead(Struct, frozen=True, gc=False):
 
 
 _NOTHING = LocalRead(ReadResult([]), 0, 0)
+_NO_MATCHES = Matches(0, [], [])
 
 
 def read_sources(
@@ -130,6 +132,8 @@ class _Reader:
         self._static_counts = self._static_returned = command.static_rows
         if command.filters:
             self._compile_filters()
+        # Whether an all-live row is in the result just if it passes the filters on its own columns.
+        self._filters_at_once = not (self._strict or self._static_passes)
         self._cursor_key = command.after and decorate_key(command.after.key)
         self._fragments: list[Fragment] = []
         self._ranges_seen: list[RangeTombstone] = []  # Those of the current partition, returned or not.
@@ -178,7 +182,7 @@ class _Reader:
         """Yields the merged chunks of each partition in the span."""
         command = self._command
         start, end = self.bounds()
-        is_plain = not (self._dead_columns or self._strict or self._static_passes)
+        is_plain = self._filters_at_once and not self._dead_columns
         if self._passes and is_plain:
             self._sieve = Sieve.of(self._table, command.filters, self._passes)
         if isinstance(command.span, bytes):
@@ -236,7 +240,7 @@ class _Reader:
         self, sources: Sequence[SortedTable], found: Iterable[tuple[bytes, Iterator[bytes]]], holds: RowTest
     ) -> Iterator[Iterable[StoredChunk]]:
         """Yields, for each partition, the chunks of its candidate rows whose indexed column `holds`."""
-        is_plain = holds is self._passes and not (self._dead_columns or self._strict or self._static_passes)
+        is_plain = holds is self._passes and self._filters_at_once and not self._dead_columns
         for decorated_key, positions in found:
             if slices := self.slices_at(decorated_key):
                 versions = versions_at(sources, decorated_key)
@@ -269,6 +273,8 @@ class _Reader:
             if self._dead_columns:
                 stored = without_dropped(decoded(stored), self._dead_columns, self._table.added_again)
             chunk = self._fast_path_live_rows(stored, rows, self._allowed - (wanted_before - self._wanted))
+            if not (is_first or chunk.rows or chunk.range_tombstones):
+                continue
             if is_first:
                 is_first, static = False, chunk.static
                 if static:
@@ -388,7 +394,12 @@ class _Reader:
 
     def _fast_path_count(self, examined: int, returned: int, size: int, allowed: int = NO_LIMIT) -> bool:
         """Counts live rows all at once, unless they would reach a limit. Returns whether it did."""
-        if examined >= self._examinable or returned >= min(allowed, self._wanted) or size >= self._room:
+        if (
+            returned >= allowed
+            or returned >= self._wanted
+            or size >= self._room
+            or examined >= self._examinable
+        ):
             return False
         self._live_rows += examined
         self._wanted -= returned
@@ -402,15 +413,22 @@ class _Reader:
         will stop, or all the rows that it may need.
         """
         if self._sieve and is_live_chunk(stored):
-            return self._fast_path_sift(self._sieve, stored, rows, allowed)
+            (key,), (_, total), found = self._sieve.sift([stored])
+            return self._fast_path_filtered(stored, key, total, next(found, _NO_MATCHES), rows, allowed)
         command = self._command
         is_plain = not (self._passes or self._strict)
         keep_encoded = is_plain and (self._keep_encoded or isinstance(stored, EncodedRows) or allowed <= 1)
         chunk, live_bytes = decode_and_measure(stored, command.now, keep_encoded)
         if not live_bytes:
             return purge(chunk, command.now, self._gc_grace, strict=self._strict)
+        if (passes := self._passes) and self._filters_at_once and len(chunk.rows) >= _FEWEST_FILTERED:
+            key = chunk.key
+            indexes = [index for index, row in enumerate(chunk.rows) if passes(key, row)]
+            matches = Matches(0, indexes, [chunk.rows[index] for index in indexes])
+            return self._fast_path_filtered(chunk, key, len(chunk.rows), matches, rows, allowed)
         in_order = chunk.rows[::-1] if command.reversed else chunk.rows
-        count = max(min(len(in_order), self._wanted - 1, self._examinable - 1), 0)
+        if (count := len(in_order)) >= self._wanted or count >= self._examinable:
+            count = max(min(self._wanted, self._examinable) - 1, 0)
         # If the read stops in this chunk, it does no harm to count the bytes of all its rows.
         if not (is_plain and self._fast_path_count(count, count, live_bytes, allowed)):
             # Without a filter every row counts, so the read gets no further than the partition's limit.
@@ -419,11 +437,17 @@ class _Reader:
         rows += in_order[:count] if self._keep_encoded else decoded_rows(in_order[:count])
         return Partition(chunk.key, decoded_rows(in_order[count : count + 1]))
 
-    def _fast_path_sift(self, sieve: Sieve, stored: LiveChunk, rows: list[Row], allowed: int) -> Partition:
-        """Does the work of `_fast_path_live_rows` for a filtered read."""
-        (key,), (_, total), found = sieve.sift([stored])
-        matches = next(found, None)
-        indexes, passing = (matches.indexes, matches.rows) if matches else ([], [])
+    def _fast_path_filtered(
+        self,
+        stored: LiveChunk | Partition,
+        key: bytes,
+        total: int,
+        matches: Matches,
+        rows: list[Row],
+        allowed: int,
+    ) -> Partition:
+        """Does the work of `_fast_path_live_rows` for a filtered chunk of `total` rows."""
+        indexes, passing = matches.indexes, matches.rows
         if backwards := self._command.reversed:
             indexes, passing = [total - 1 - index for index in reversed(indexes)], passing[::-1]
         count = max(min(total, self._examinable - 1, *indexes[self._wanted - 1 : self._wanted]), 0)

@@ -12,7 +12,7 @@ from typing import TypeGuard, cast
 
 from msgspec import Raw, Struct, msgpack
 
-from ringlab.model.cells import Partition, Row
+from ringlab.model.cells import EXPIRING, Partition, Row
 from ringlab.model.codec import encode, encode_by_name
 
 
@@ -66,7 +66,8 @@ def all_live_bytes(chunk: Partition, now: int) -> int:
             return 0
         size += 20 + 2 * len(row.position)
         for cell in row.cells.values():
-            if cell.kind and not cell.is_live(now):
+            # The first two tests spare most cells the call.
+            if cell.kind and not (cell.kind == EXPIRING and now < cell.dies_at) and not cell.is_live(now):
                 return 0
             size += 24 + len(cell.value)
     return size
@@ -163,8 +164,10 @@ def decoded_rows(rows: Sequence[bytes | Raw | Row]) -> list[Row]:
     return _decode_rows(_array(cast("list[bytes]", rows)))
 
 
-def rows_at(chunk: LiveChunk, indexes: Sequence[int], count: int) -> list[Row]:
+def rows_at(chunk: LiveChunk | Partition, indexes: Sequence[int], count: int) -> list[Row]:
     """Decodes only some of a chunk's `count` rows."""
+    if isinstance(chunk, Partition):
+        return [chunk.rows[index] for index in indexes]
     if len(indexes) == count:
         return decoded(chunk).rows
     rows = chunk.rows if isinstance(chunk, EncodedRows) else _decode_without_rows(as_msgpack(chunk)).rows

@@ -41,6 +41,7 @@ MAGIC = b"RSST"
 CHUNK_SEPARATOR = b"\0"
 FOOTER_SIZE = 8  # The footer holds the offset of the summary.
 
+_BLOCKS_IN_A_BATCH = 8  # The batches of a scan double until they have this many.
 _REMEDY = "`ringlab repair` drops what is unreadable, and refills it from the other replicas"
 
 # Without statistics, an SSTable is taken to reach the end of the ring, and never to expire.
@@ -143,28 +144,38 @@ class SSTable:
         return _WidePartition(self, self._partitions, decorated_key) if value == b"" else value
 
     def batches(self, start: bytes, end: bytes) -> Iterator[SourceBatch]:
-        """Each batch has the partitions that begin in one block."""
-        run = self._partitions
+        """The first batch has the partitions that begin in one block, and later ones those of more blocks."""
+        run, size = self._partitions, 1
         number = max(bisect_right(run.first_keys, start) - 1, 0)
-        while number < len(run.first_keys) and run.first_keys[number] < end:
-            block = run.block(number)
-            keys, values = block.keys, block.values
-            index, last = bisect_left(keys, start), bisect_left(keys, end)
-            found: list[bytes] = []
-            versions: list[PartitionVersion] = []
-            while index < last:
-                wide = values.index(b"", index) if b"" in values[index:last] else last
-                found += keys[index:wide]
-                versions += values[index:wide]
-                if wide == last:
+        beyond = bisect_left(run.first_keys, end)
+        while number < beyond:
+            batch: SourceBatch = [], []
+            for count in range(size):
+                if not (block := run.block_ahead(number, self.read_ahead) if count else run.block(number)):
                     break
-                found.append(keys[wide])
-                versions.append(_WidePartition(self, run, keys[wide], number, block))
-                start = keys[wide] + AFTER  # This skips its chunks without reading their blocks.
-                index = bisect_left(keys, start)
-            if found:
-                yield found, versions
-            number = max(bisect_right(run.first_keys, start) - 1, number + 1)
+                start = self._add_block(batch, number, block, start, end)
+                if (number := max(bisect_right(run.first_keys, start) - 1, number + 1)) >= beyond:
+                    break
+            if batch[0]:
+                yield batch
+                # Wide partitions are not read ahead, as each may fill the read.
+                size = min(2 * size, _BLOCKS_IN_A_BATCH) if isinstance(batch[1][-1], bytes) else 1
+
+    def _add_block(self, batch: SourceBatch, number: int, block: Block, start: bytes, end: bytes) -> bytes:
+        """Adds the block's partitions between the bounds. Returns the `start` for the next block."""
+        (found, versions), keys, values = batch, block.keys, block.values
+        index, last = bisect_left(keys, start), bisect_left(keys, end)
+        while index < last:
+            wide = last if all(values[index:last]) else values.index(b"", index)
+            found += keys[index:wide]
+            versions += values[index:wide]
+            if wide == last:
+                break
+            found.append(keys[wide])
+            versions.append(_WidePartition(self, self._partitions, keys[wide], number, block))
+            start = keys[wide] + AFTER  # This skips its chunks without reading their blocks.
+            index = bisect_left(keys, start)
+        return start
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
         is_of_one_hash = start[:HASH_SIZE] == end[:HASH_SIZE]

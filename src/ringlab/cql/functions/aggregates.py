@@ -7,8 +7,10 @@ then keeps the values themselves, and the arithmetic is done at the end.
 import math
 import struct
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import filterfalse
+from operator import itemgetter
 from typing import Any, Final
 
 from ringlab.cql.functions.generic import ANY, GenericFunction, Types, like_first_or_result
@@ -154,7 +156,10 @@ class IntegerTotal(Aggregator):
         if not (self._layout and all(values)):
             return super().start_each(values, runs)
         numbers = _unpack(self._layout, b"".join(filter(None, values)))
-        return [(len(run), _carried(sum(run))) for run in map(numbers.__getitem__, runs)]
+        parts = list(map(numbers.__getitem__, runs))
+        totals = list(map(sum, parts))
+        is_small = max(map(abs, totals), default=0).bit_length() < 64
+        return zip(map(len, parts), totals if is_small else map(_carried, totals), strict=True)
 
     def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         return earlier[0] + later[0], _carried(_total(earlier) + _total(later))
@@ -166,6 +171,12 @@ class IntegerTotal(Aggregator):
         if not self._layout:
             return _varint(total)
         return (total % (1 << 8 * self._size)).to_bytes(self._size)
+
+    def finish_each(self, states: list[AggregateState]) -> Values:
+        if self._layout and not self._average:
+            with suppress(struct.error):  # A sum must wrap around.
+                return list(map(struct.Struct(f">{self._layout}").pack, map(itemgetter(1), states)))
+        return super().finish_each(states)
 
     def estimated_bytes(self, states: Iterable[AggregateState]) -> int:
         return 0 if self._layout else sum(len(total) for _, total in states if isinstance(total, bytes))
