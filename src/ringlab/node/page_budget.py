@@ -1,6 +1,7 @@
 """Bounds the memory of the pages that a coordinator reads, and of the groups that a leader folds."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ringlab.model.cells import AFTER, Partition, Row
 from ringlab.model.errors import InvalidRequest, Overloaded
@@ -62,6 +63,15 @@ def memory_of(rows: Iterable[Row]) -> int:
     return size
 
 
+class _Unfinished(NamedTuple):
+    """A partition that goes on beyond the latest answer."""
+
+    so_far: int  # Its count, with that answer.
+    cut: bytes  # Where that answer ended.
+    positions: set[bytes]  # Those of that answer's rows.
+    replicas: int
+
+
 class CachedRows:
     """Counts the rows that replica filtering protection holds for one page of a filtered read.
 
@@ -71,17 +81,24 @@ class CachedRows:
     def __init__(self, settings: Settings, cql: str) -> None:
         self._settings = settings
         self._cql = cql
-        # By key, for partitions that go on beyond an answer: the count so far, and where the answer ended.
-        self._unfinished: dict[bytes, tuple[int, bytes]] = {}
+        self._unfinished: dict[bytes, _Unfinished] = {}  # By key.
         self.warnings: list[str] = []
 
-    def add(self, versions: Iterable[Partition], replicas: int, cut: bytes | None) -> None:
-        """Counts the versions of one partition, up to `cut`. Raises Overloaded past the limit."""
+    def add(self, versions: Iterable[Partition], replicas: int, cut: bytes | None) -> int:
+        """Counts the versions of one partition, up to `cut`, and returns its count after a `check`."""
         first, *others = versions
-        rows = len({row.position for each in (first, *others) for row in each.rows} if others else first.rows)
-        count = self._unfinished.pop(first.key, (0,))[0] + rows * replicas
-        if cut and cut != AFTER:
-            self._unfinished[first.key] = count, cut
+        goes_on = cut is not None and cut not in (b"", AFTER)
+        positions = (
+            {row.position for each in (first, *others) for row in each.rows} if others or goes_on else set()
+        )
+        count = self._unfinished.pop(first.key, (0,))[0] + len(positions or first.rows) * replicas
+        if cut and goes_on:
+            self._unfinished[first.key] = _Unfinished(count, cut, positions, replicas)
+        self.check(count)
+        return count
+
+    def check(self, count: int) -> None:
+        """Warns of a partition with so many rows, or raises Overloaded past the limit."""
         if count > self._settings.cached_replica_rows_warn_threshold:
             self.warnings = [self._message("cached_replica_rows_warn_threshold")]
         if count > self._settings.cached_replica_rows_fail_threshold:
@@ -89,7 +106,12 @@ class CachedRows:
 
     def counted_up_to(self, key: bytes) -> bytes | None:
         """Returns the position that the count has reached, or None if the partition ends there."""
-        return self._unfinished[key][1] if key in self._unfinished else None
+        return self._unfinished[key].cut if key in self._unfinished else None
+
+    def count_through(self, key: bytes, position: bytes) -> int:
+        """Returns an unfinished partition's count up to a row of its latest answer, inclusive."""
+        latest = self._unfinished[key]
+        return latest.so_far - latest.replicas * sum(each > position for each in latest.positions)
 
     def _message(self, setting: str) -> str:
         return (

@@ -9,6 +9,7 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.types import INT
 from ringlab.node.reads import aggregate_scatter
 from ringlab.node.reads.paging import slice_windows
+from ringlab.node.reads.resolver import Resolver
 from ringlab.node.statements import QueryOptions
 from ringlab.storage.finding import kept_orders
 from ringlab.storage.memtable import Memtable
@@ -152,3 +153,33 @@ def test_a_page_sees_what_was_written_since_the_last(query):
                 insert_all(cluster, [(added, 0, 0, added)])
                 cluster.execute(f"DELETE FROM t WHERE a = {deleted} AND b = 0")
         assert seen == order[:-1]
+
+
+@pytest.mark.parametrize(
+    ("where", "reads_once"), [("v >= 0", True), ("w < 2", True), ("v >= 0 AND w = 0", False)]
+)
+def test_each_filtered_page_warns_as_if_it_had_read_its_partition_to_the_end(monkeypatch, where, reads_once):
+    settings = {"cached_replica_rows_warn_threshold": 75}
+    with launch(table="(k int, c int, v int, w int, PRIMARY KEY (k, c))", settings=settings) as cluster:
+        cluster.execute("CREATE INDEX ON t (v) USING 'sai'")
+        inserts = [f"INSERT INTO t (k, c, v, w) VALUES ({n % 2}, {n}, 1, {n % 3});" for n in range(200)]
+        cluster.execute(f"BEGIN UNLOGGED BATCH {' '.join(inserts)} APPLY BATCH", consistency="ALL")
+
+        async def pages(node):
+            statement = node.statements.parse(f"SELECT c FROM t WHERE {where} ALLOW FILTERING", "ks")
+            options, found = QueryOptions(Consistency.QUORUM, (), 4), []
+            before = node.services.metrics.replica_reads
+            while options.paging_state or not found:
+                page = await node.coordinator.execute(statement, options)
+                found.append((page.rows, page.warnings))
+                options.paging_state = page.paging_state
+            return found, node.services.metrics.replica_reads - before
+
+        remembering, reads = cluster.loop.run(cluster.backend.machines["n1"].call(pages, 60))
+        real = Resolver.cache_rest_of_partition
+        monkeypatch.setattr(
+            Resolver, "cache_rest_of_partition", lambda self, command, _: real(self, command, 0)
+        )
+        rereading, more_reads = cluster.loop.run(cluster.backend.machines["n1"].call(pages, 60))
+        assert remembering == rereading and {bool(warnings) for _, warnings in rereading} == {False, True}
+        assert (reads < more_reads - len(rereading) / 2) == reads_once

@@ -48,6 +48,9 @@ class _PagingState(Struct, array_like=True, omit_defaults=True):
     after: Cursor
     remaining: Annotated[int, Meta(gt=0, le=NO_LIMIT)]
     spacing: Annotated[int, Meta(ge=0)] = 0  # The tokens per group on the last page; see `spread`.
+    cached_rows: Annotated[int, Meta(ge=0)] = (
+        0  # What `cache_rest_of_partition` counted beyond the last page.
+    )
 
 
 class Pager:
@@ -66,9 +69,11 @@ class Pager:
         self._subpages: list[tuple[Span, list[Subpage]]] = []
         self._query = query
         self._after, self._remaining, self._spacing = None, self._query.limit, 0
+        self._cached_rows = 0
         if options.paging_state is not None:
             state = decode_state(options.paging_state, _PagingState, plan.paging_scope(self._query, binding))
             self._after, self._remaining, self._spacing = state.after, state.remaining, state.spacing
+            self._cached_rows = state.cached_rows
         page_size = options.page_size if options.page_size > 0 else NO_LIMIT
         self._limit = min(self._remaining, page_size)
         query_limit = NO_LIMIT if plan.post_order else self._query.limit
@@ -97,7 +102,11 @@ class Pager:
             and plan.table.clustering
             and query.partition_limit == NO_LIMIT
         ):
-            await source.cache_rest_of_partition(self._command(live_rows[-1].key, None, NO_LIMIT))
+            last = live_rows[-1].cursor
+            known = self._cached_rows if self._after and self._after.key == last.key else 0
+            self._cached_rows = await source.cache_rest_of_partition(
+                self._command(last.key, last, NO_LIMIT), known
+            )
         if order := plan.post_order:
             live_rows.sort(key=lambda live: order(live.row), reverse=plan.post_order_descending)
             del live_rows[self._remaining :]
@@ -257,7 +266,7 @@ class Pager:
             check_page_size(size)
         result = Rows(self._plan.columns, rows)
         if last and len(rows) == self._limit < self._remaining:
-            state = _PagingState(last, self._remaining - len(rows), self._spacing)
+            state = _PagingState(last, self._remaining - len(rows), self._spacing, self._cached_rows)
             result.paging_state = encode_state(state, self._plan.paging_scope(self._query, self._binding))
         return result
 

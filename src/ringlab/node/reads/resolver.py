@@ -160,10 +160,12 @@ class RowSource(Protocol):
     def reading_ahead(self) -> "RowSource":
         """Returns a source for ranges that may not be needed. It raises ReplicasDiffer and never repairs."""
 
-    async def cache_rest_of_partition(self, command: ReadCommand) -> None:
-        """Counts the rows beyond a filtered scan's page, in the partition that the command names.
+    async def cache_rest_of_partition(self, command: ReadCommand, known: int) -> int:
+        """Counts the rest of the partition in which a filtered scan's page ends, at the command's cursor.
 
-        Cassandra's replica filtering protection reads that partition to its end, whatever the limit.
+        Cassandra's replica filtering protection reads that partition to its end for each page, whatever the
+        limit. Here only the first page to end in it does. It returns the count beyond the page, which the
+        next page passes back as `known`. Zero is unknown.
         """
 
     def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> Awaitable[ReadResult]:
@@ -213,30 +215,42 @@ class Resolver:
     def reading_ahead(self) -> "Resolver":
         return Resolver(self._context, is_ahead=True)
 
-    async def cache_rest_of_partition(self, command: ReadCommand) -> None:
-        context, key = self._context, command.span
-        assert isinstance(key, bytes)
+    async def cache_rest_of_partition(self, command: ReadCommand, known: int) -> int:
+        context, last = self._context, command.after
+        assert last and last.position is not None
         if (cached := context.cached_rows) is None or context.requirement.block_for == 1:
-            return
-        plan = context.plan_for(key)
+            return 0
+        plan = context.plan_for(key := last.key)
+        if not cached.counted_up_to(key):
+            return 0
+        total = in_page = cached.count_through(key, last.position)
+        # If the page was read with fewer filters than the rest is, the two counts cannot be subtracted.
+        if known > in_page and len(self._as_sent(command).filters) == len(command.filters):
+            cached.check(known)
+            return known - in_page
         while cut := cached.counted_up_to(key):
             rest = replace(command, after=Cursor(key, cut), static_counted=True)
             replies = await ask(context, plan, rest, TombstoneCounter(), digests=False)
             if not (partitions := align(replies.data, backwards=False)):
-                return
-            cached.add(partitions[0].by_replica.values(), len(replies.data), partitions[0].cut)
+                break
+            total = cached.add(partitions[0].by_replica.values(), len(replies.data), partitions[0].cut)
+        return total - in_page
 
     def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> Awaitable[ReadResult]:
         if command.after:  # The read is going on from an earlier answer, so that answer's counts are final.
             tombstones.settle()
-        # In other reads each replica applies every filter, so a row that matches on none of them is missed.
-        if (
-            command.filters
-            and self._context.requirement.block_for > 1
-            and (self._context.is_aggregate or uses_storage_attached_index(self.table, command))
-        ):
-            command = with_safe_filters(self.table, command)
+        if command.filters:
+            command = self._as_sent(command)
         if command.after and slice_windows.can_narrow(command):
             read = partial(read_reconciled, self._context, tombstones=tombstones, is_ahead=self._is_ahead)
             return slice_windows.read_in_window(read, command)
         return read_reconciled(self._context, command, tombstones, self._is_ahead)
+
+    def _as_sent(self, command: ReadCommand) -> ReadCommand:
+        """Returns a filtered command with those of its filters that replicas are to apply."""
+        # In other reads each replica applies every filter, so a row that matches on none of them is missed.
+        if self._context.requirement.block_for > 1 and (
+            self._context.is_aggregate or uses_storage_attached_index(self.table, command)
+        ):
+            return with_safe_filters(self.table, command)
+        return command

@@ -150,8 +150,9 @@ class _SystemSource:
     def reading_ahead(self) -> "_SystemSource":
         return self
 
-    async def cache_rest_of_partition(self, command: ReadCommand) -> None:
+    async def cache_rest_of_partition(self, command: ReadCommand, known: int) -> int:
         """A system table has one replica, so nothing is cached."""
+        return 0
 
     async def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> ReadResult:
         key = command.span if isinstance(command.span, bytes) else None
