@@ -9,6 +9,7 @@ from ringlab.cql.functions import json_values, mathematics, signature
 from ringlab.cql.functions import numbers as operands
 from ringlab.cql.parse import expressions, lexer, parser, type_names
 from ringlab.cql.parse.statements import MAX_STATEMENTS
+from ringlab.cql.select import bound_queries
 from ringlab.cql.where import bounds
 from ringlab.cql.write import modifications, write_size
 from ringlab.host import transport
@@ -21,6 +22,7 @@ from ringlab.node import page_budget, statements
 from ringlab.node.auth.passwords import MAX_COST
 from ringlab.node.reads.vector_search.rules import MAX_TOP_K
 from ringlab.rpc.grpc import server
+from ringlab.storage.finding import kept_orders
 from ringlab.storage.store import writes
 from tests.support.native import INVALID, query
 from tests.support.native_server import Stage
@@ -50,6 +52,8 @@ VALUES = {
     "Rows of one partition that replicas together return for a filter": [
         DEFAULT.cached_replica_rows_fail_threshold
     ],
+    "Sorted keys and index entries that a node keeps between pages": [kept_orders.BUDGET],
+    "Bound `IN` lists that a process keeps between pages": [bound_queries.BUDGET],
     "Memory of prepared statements": [statements.PREPARED_BUDGET],
     "`LIMIT` of a vector search": [MAX_TOP_K],
     "bcrypt's cost in a `HASHED PASSWORD`": [MAX_COST],
