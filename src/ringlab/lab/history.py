@@ -144,7 +144,9 @@ class History(Checked):
         return data_frame([*Op.__struct_fields__, "latency"], rows)
 
     def save(self, path: FilePath) -> None:
-        Path(path).write_bytes(json.Encoder().encode_lines(self.ops))
+        encode = json.Encoder().encode
+        with Path(path).open("wb") as file:
+            file.writelines(encode(op) + b"\n" for op in self.ops)
 
     @classmethod
     def load(cls, path: FilePath, model: Model = "register", window: Window | None = None) -> "History":

@@ -38,13 +38,15 @@ class Outcome(RunRecord):
 
     def save(self, folder: FilePath) -> None:
         """Writes history.jsonl, verdict.json and report.html into the folder."""
-        from ringlab.lab.report import render  # Jinja2 is slow to import.
+        from ringlab.lab.report import render_in_pieces  # Jinja2 is slow to import.
 
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         self.history.save(folder / "history.jsonl")
-        (folder / "verdict.json").write_bytes(json.format(json.encode(self.summary())) + b"\n")
-        (folder / "report.html").write_text(render(self), encoding="utf-8")
+        with (folder / "verdict.json").open("wb") as file:
+            file.writelines([json.format(json.encode(self.summary())), b"\n"])
+        with (folder / "report.html").open("w", encoding="utf-8") as page:
+            page.writelines(render_in_pieces(self))
 
 
 @checked

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ringlab.lab.history import Op
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Anomaly:
     """One operation that showed something it should not have."""
 

@@ -6,6 +6,8 @@ describes the experiment, and `tables` lists the checks. Only the templates writ
 that they are given.
 """
 
+from collections.abc import Iterator
+
 from ringlab.lab.checks.findings import Anomaly
 from ringlab.lab.explain.explainer import Explanation
 from ringlab.lab.load.bottleneck import RESOURCE_NAMES
@@ -16,17 +18,22 @@ from ringlab.lab.report.diagram import Diagram, Period
 from ringlab.lab.report.load_panels import MOST_NODES
 from ringlab.lab.report.messages import Narrator
 from ringlab.lab.report.overview import Overview
-from ringlab.lab.report.pages import fill
+from ringlab.lab.report.pages import fill_in_pieces
 from ringlab.lab.report.tables import check_rows, group_table
 from ringlab.lab.running.record import MOST_IN_VERDICT, RunRecord
 from ringlab.lab.running.tally import SKIPPING_RULE
 
 
 def render(outcome: RunRecord) -> str:
+    return "".join(render_in_pieces(outcome))
+
+
+def render_in_pieces(outcome: RunRecord) -> Iterator[str]:
+    """A report that lists many anomalies is large, so it is best written piece by piece."""
     cases = gather(outcome)
     datacenters = {node: datacenter for node, (datacenter, _) in outcome.places.items()}
     datacenters = datacenters if len(set(datacenters.values())) > 1 else {}
-    return fill(
+    return fill_in_pieces(
         "run.html",
         outcome=outcome,
         experiment=outcome.experiment,

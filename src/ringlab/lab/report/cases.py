@@ -18,7 +18,7 @@ MOST_DRAWN = 6
 T = TypeVar("T")
 
 
-@dataclass
+@dataclass(slots=True)
 class Case:
     """An anomaly as the report lists it. Only some cases get an explanation, and fewer get a diagram."""
 

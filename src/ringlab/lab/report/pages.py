@@ -1,6 +1,7 @@
 """Filling in the templates. Each extends `page.html`, which brings the style sheet."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,7 +14,11 @@ from ringlab.util.text import counted
 
 
 def fill(template: str, **values: object) -> str:
-    return environment().get_template(template).render(values)
+    return "".join(fill_in_pieces(template, **values))
+
+
+def fill_in_pieces(template: str, **values: object) -> Iterator[str]:
+    return environment().get_template(template).generate(values)
 
 
 def paragraphs(about: str) -> list[list[str]]:
