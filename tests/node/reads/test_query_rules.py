@@ -63,3 +63,11 @@ def test_an_extension_gives_its_rows_and_a_warning_unless_strict(statement, mess
     with pytest.raises(RequestError) as refusal:
         like(PLAIN, strict=True).execute(statement)
     assert refusal.value.message == message
+
+
+@pytest.mark.parametrize("name", ['a""b', "a\\b", "a\tb", "%s"])
+def test_a_column_of_any_name_can_be_filtered(name):
+    with launch(1, f'(k int PRIMARY KEY, "{name}" int)', nodes=1) as cluster:
+        for k in range(3):
+            cluster.execute(f'INSERT INTO t (k, "{name}") VALUES ({k}, {k + 10})')
+        assert cluster.execute(f'SELECT k FROM t WHERE "{name}" = 11 ALLOW FILTERING') == [(1,)]

@@ -4,6 +4,7 @@ The rows that survive are decoded whole. If the read also filters other columns,
 row is.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -20,6 +21,7 @@ from ringlab.ring.token import split_key
 from ringlab.storage.row_encoding import LiveChunk, as_msgpack_list, rows_at
 
 _LONGEST_IN = 32  # A longer IN is not sieved, since its values are converted again for each call.
+_UNDECODABLE = re.compile(r'["\\\x00-\x1f]')  # msgspec refuses these characters in the name of a field.
 
 
 class _CellValue(Struct, frozen=True, array_like=True, gc=False):
@@ -124,6 +126,8 @@ class Sieve:
 
 def _can_sieve(table: Table, condition: Filter) -> bool:
     column: ColumnMetadata = table.columns[condition.column]
+    if column.kind == "regular" and _UNDECODABLE.search(column.cell_name):
+        return False
     is_stored_whole = column.kind != "static" and column.type is not COUNTER
     return is_stored_whole and len(condition.values) <= _LONGEST_IN and compares_plainly(table, condition)
 
