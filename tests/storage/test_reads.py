@@ -385,3 +385,11 @@ def test_damage_in_a_block_that_is_read_ahead_fails_only_the_read_that_needs_it(
     monkeypatch.undo()
     with pytest.raises(CorruptionError):
         rig.read()
+
+
+def test_a_scan_holds_one_large_partition_of_an_sstable_at_a_time():
+    rig = Rig()
+    rig.write(*(insert(k, w=bytes(100_000)) for k in range(20)))
+    rig.flush()
+    (sstable,) = rig.store.live_sstables(TABLE.id)
+    assert [len(keys) for keys, _ in sstable.batches(b"", merge.END_OF_RING)] == [1] * 20

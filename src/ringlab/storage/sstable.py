@@ -42,6 +42,7 @@ CHUNK_SEPARATOR = b"\0"
 FOOTER_SIZE = 8  # The footer holds the offset of the summary.
 
 _BLOCKS_IN_A_BATCH = 8  # The batches of a scan double until they have this many.
+_LARGEST_READ_AHEAD = 32 << 10  # In bytes. A merge holds a batch of each of its SSTables.
 _REMEDY = "`ringlab repair` drops what is unreadable, and refills it from the other replicas"
 
 # Without statistics, an SSTable is taken to reach the end of the ring, and never to expire.
@@ -237,7 +238,9 @@ class SSTable:
         return decode_block(self._read_sealed(offset, size, escapes_policy=True))
 
     def read_ahead(self, offset: int, size: int) -> Block | None:
-        """Reads a block that may not be needed. So damage is not reported, and only gives None."""
+        """Reads a block that may not be needed. So a large or damaged one gives None, and no report."""
+        if size > _LARGEST_READ_AHEAD:
+            return None
         try:
             data = unseal(self._disk.read(self.name, offset, size))
         except OSError:
