@@ -7,8 +7,9 @@ import pytest
 from ringlab.cql.select import bound_queries
 from ringlab.model.consistency import Consistency
 from ringlab.model.types import INT
-from ringlab.node.reads import aggregate_scatter
-from ringlab.node.reads.paging import slice_windows
+from ringlab.node import page_budget
+from ringlab.node.reads import aggregate_partial, aggregate_scatter
+from ringlab.node.reads.paging import across_partitions, slice_windows
 from ringlab.node.reads.resolver import Resolver
 from ringlab.node.statements import QueryOptions
 from ringlab.storage.finding import kept_orders
@@ -183,3 +184,22 @@ def test_each_filtered_page_warns_as_if_it_had_read_its_partition_to_the_end(mon
         rereading, more_reads = cluster.loop.run(cluster.backend.machines["n1"].call(pages, 60))
         assert remembering == rereading and {bool(warnings) for _, warnings in rereading} == {False, True}
         assert (reads < more_reads - len(rereading) / 2) == reads_once
+
+
+def test_groups_that_lie_all_over_the_ring_do_not_time_out_on_a_later_page():
+    with launch(table=PAIRS, num_tokens=8, settings={"range_request_timeout": "3s"}) as cluster:
+        insert_all(cluster, [(a, b, 0, 1) for a in range(24) for b in range(40)])
+        cluster.link("all", "all", delay="80ms")
+        groups = cluster.execute("SELECT a, sum(v) FROM t GROUP BY a", page_size=12, consistency="QUORUM")
+        assert groups == [(a, 40) for a in range(24)]
+
+
+def test_a_later_page_of_large_groups_fits_in_the_memory_that_the_first_did(monkeypatch):
+    monkeypatch.setattr(page_budget, "MAX_PAGE_BYTES", 1 << 20)
+    monkeypatch.setattr(aggregate_partial, "_LARGEST_REPLY", 64 << 10)
+    monkeypatch.setattr(across_partitions, "_MOST_HELD", 32 << 10)
+    with launch(1, "(a int, b int, v blob, PRIMARY KEY ((a, b)))", nodes=1, num_tokens=64) as cluster:
+        for a in range(300):
+            cluster.execute("INSERT INTO t (a, b, v) VALUES (?, 0, ?)", [a, bytes(8000)])
+        groups = cluster.execute("SELECT a, v FROM t GROUP BY a LIMIT 64", page_size=32)
+        assert groups == [(a, bytes(8000)) for a in range(64)]

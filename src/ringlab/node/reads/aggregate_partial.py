@@ -214,8 +214,10 @@ class PartialAggregator:
         count = command.limit
         while after is not None and first.is_complete and len(first) < command.limit:
             window = self._source.window_of(command.span, self._aggregation.partition_columns, after, count)
+            found = len(first)
             yield window
-            after, count = window.last, 2 * count  # Some partitions had no row that is live and matches.
+            # Some partitions had no row that is live and matches. Each further window costs a round trip.
+            after, count = window.last, count * (2 if len(first) > found else 8)
 
     def _fold_by_key_prefix(
         self, partitions: list[PartitionRows], command: ReadCommand, first: FirstGroups

@@ -3,7 +3,7 @@
 Each span returns only its first groups, because the first groups overall are among those. For the first page
 it is asked for a whole page of them, and reads all its rows. For a later page it is asked for little more
 than its share, and reads only the partitions of those groups (see `storage.finding.key_windows`). A span
-whose share was too small is asked again.
+whose share was too small is asked again, as all are if each group has partitions all over the ring.
 """
 
 from bisect import bisect_right
@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice, takewhile
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ringlab.cql.select.aggregation import Aggregation
 from ringlab.cql.select.statement import Query
@@ -25,8 +25,32 @@ from ringlab.ring.ranges import TokenRange
 
 _SPANS_AT_ONCE = 8  # More folds at once would only take more memory.
 _MOST_SHARES = 64  # A later page is shared among up to this many spans, whose replies are held together.
+_MOST_HELD = 8 << 20  # No more shares are asked for once those replies take this many bytes.
 # A span is asked for this many times its expected number of groups, and for these few more.
 _MARGIN, _SPARE = 1.5, 3
+
+
+class _Unmerged(Struct):
+    """The groups that one span has given and that await the merge, and where the span goes on."""
+
+    span: Span
+    after: Cursor | None
+    room: int  # The page can take this many more of its groups.
+    more: bool = True
+    groups: list[Group] = field(default_factory=list)
+    estimated_bytes: int = 0
+
+    def add(self, folded: PartialGroups) -> None:
+        self.groups += folded.groups
+        self.estimated_bytes += folded.estimated_bytes
+        self.room -= len(folded.groups)
+        self.more = folded.more
+        if folded.groups:
+            self.after = folded.groups[-1].cursor
+
+    def may_add_to(self, first: FirstGroups) -> bool:
+        """Whether it may have further groups that belong to the page."""
+        return self.more and self.room > 0 and (self.after is None or first.wants(self.after.key))
 
 
 class GroupsAcrossPartitions(Struct):
@@ -51,29 +75,46 @@ class GroupsAcrossPartitions(Struct):
             spans = self._keys_of_page(query.spans, after, first)
         elif after and not query.index:  # Through an index, a span's first groups cost as much as all.
             width, by_shares = max(_SPANS_AT_ONCE, min(2 * limit, _MOST_SHARES)), True
-        while wave := list(islice(spans, width)):
-            limits = _shares(wave, limit) if by_shares else [limit] * len(wave)
-            jobs = (self.fold(span, after, share) for span, share in zip(wave, limits, strict=True))
-            replies = await together(self.host, jobs, _SPANS_AT_ONCE)
+        while wave := [_Unmerged(span, after, limit) for span in islice(spans, width)]:
             if by_shares:
-                first.expect(group.key for reply in replies for group in reply.groups)
-            for span in wave:
-                folded, room = replies.pop(0), limit
-                waiting = sum(each.estimated_bytes for each in replies)
-                while True:
-                    first.add(folded.groups)
-                    self.reservation.resize(first.estimated_bytes + waiting)
-                    room -= len(folded.groups)
-                    if not (folded.more and room and first.wants(folded.groups[-1].key)):
-                        break
-                    folded = await self.fold(span, folded.groups[-1].cursor, room)
+                await self._ask_for_shares(wave, limit)
+                first.expect(group.key for each in wave for group in each.groups)
+            for start in range(0, len(wave), _SPANS_AT_ONCE):
+                await self._merge_next(wave[start:], first)
         return first.in_order()
+
+    async def _ask_for_shares(self, wave: list[_Unmerged], limit: int) -> None:
+        """Asks each span for its share of the page. If the groups are large, the later spans are left."""
+        jobs = map(self._ask, wave, _shares([each.span for each in wave], limit))
+        while _bytes_of(wave) <= _MOST_HELD and await together(self.host, islice(jobs, _SPANS_AT_ONCE)):
+            pass
+
+    async def _merge_next(self, waiting: list[_Unmerged], first: FirstGroups) -> None:
+        """Merges all that the page needs of the next few spans. They are asked together, if memory allows."""
+        spans, has_room = waiting[:_SPANS_AT_ONCE], _bytes_of(waiting) <= _MOST_HELD
+        unfinished = [each for each in spans if each.may_add_to(first) and (has_room or not each.groups)]
+        await together(self.host, (self._ask(each, each.room) for each in unfinished))
+        for each in spans:  # The rows of a group are merged in the order of the spans.
+            while True:
+                first.add(each.groups)
+                each.groups, each.estimated_bytes = [], 0
+                self.reservation.resize(first.estimated_bytes + _bytes_of(waiting))
+                if not each.may_add_to(first):
+                    break
+                await self._ask(each, each.room)
+
+    async def _ask(self, unmerged: _Unmerged, count: int) -> None:
+        unmerged.add(await self.fold(unmerged.span, unmerged.after, count))
 
     def _keys_of_page(self, keys: list[Span], after: Cursor, first: FirstGroups) -> Iterator[Span]:
         """The keys of an IN are in the order of their groups, so a page needs only a run of them."""
         prefix_of = partial(_prefix, self.table, self.aggregation.partition_columns)
         unread = map(keys.__getitem__, range(bisect_right(keys, after.key, key=prefix_of), len(keys)))
         return takewhile(lambda key: first.wants(prefix_of(key)), unread)
+
+
+def _bytes_of(spans: list[_Unmerged]) -> int:
+    return sum([each.estimated_bytes for each in spans])
 
 
 def _prefix(table: Table, columns: int, key: Span) -> bytes:
