@@ -11,6 +11,7 @@ from ringlab.model.types import INT
 from ringlab.storage import merge, reader
 from ringlab.storage.errors import CorruptionError, TombstoneOverwhelming, UnknownColumn, UnknownTable
 from ringlab.storage.files.manifest import SSTableState
+from ringlab.storage.gathering import in_bulk, row_by_row
 from ringlab.storage.merge import decorate_key
 from ringlab.storage.row_encoding import decoded
 from tests.support.storage import (
@@ -92,7 +93,7 @@ def test_tombstones_are_counted_as_cassandra_counts_them():
 @pytest.mark.parametrize("backwards", [False, True])
 @pytest.mark.parametrize("filters", [(), equals("v", 7)])
 def test_a_long_read_stops_and_resumes(monkeypatch, filters, backwards):
-    monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", 10)
+    monkeypatch.setattr(row_by_row, "MAX_EXAMINED_ROWS", 10)
     rig = Rig()
     rows = [(k, c, c) for k in range(3) for c in range(45)]
     rig.write(*(insert(*each) for each in rows), *(delete(k) for k in range(10, 50)))
@@ -311,10 +312,11 @@ def random_filters(random):
 
 
 def switch_off_fast_paths(patch):
-    patch.setattr(reader, "decode_and_measure", lambda chunk, *_, **__: (decoded(chunk), 0))
-    patch.setattr(reader, "live_chunks_among", lambda held: [b""] * len(held))
-    patch.setattr(reader, "has_live_header", lambda chunk: False)
-    patch.setattr(reader, "is_live_chunk", lambda chunk: False)
+    for module in reader, in_bulk:
+        patch.setattr(module, "decode_and_measure", lambda chunk, *_, **__: (decoded(chunk), 0))
+    patch.setattr(in_bulk, "live_chunks_among", lambda held: [b""] * len(held))
+    patch.setattr(in_bulk, "has_live_header", lambda chunk: False)
+    patch.delattr(in_bulk.BulkGatherer, "_left_to_visit")
     patch.setattr(merge, "MOST_CHUNK_ROWS", merge.CHUNK_ROWS)
 
 
@@ -331,8 +333,10 @@ def test_plain_rows_are_counted_at_once_as_they_would_be_one_by_one(monkeypatch,
             rig.flush()
     packed = matched = 0
     for _ in range(300):
-        monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", random.choice([1, 2, 3, 8, 40, 150, 1000, 1000]))
-        monkeypatch.setattr(reader, "MAX_RESULT_BYTES", random.choice([random.randint(90, 900), 9000, 99999]))
+        monkeypatch.setattr(row_by_row, "MAX_EXAMINED_ROWS", random.choice([1, 2, 3, 8, 40, 150, 1000, 1000]))
+        monkeypatch.setattr(
+            row_by_row, "MAX_RESULT_BYTES", random.choice([random.randint(90, 900), 9000, 99999])
+        )
         k, limits = random.randrange(12), [1, 2, 3, 5, 32, random.randint(1, 250), *[NO_LIMIT] * 4]
         options = {
             "span": random.choice([RING, RING, key(k)]),
@@ -364,7 +368,7 @@ def test_a_filter_decodes_only_the_rows_that_pass(monkeypatch, partitions, flush
     rig.write(*(insert(n % partitions, n, n) for n in range(2000)))
     if flushed:
         rig.flush()
-    monkeypatch.setattr(reader, "row_test", lambda *_: lambda *row: tested.append(row))
+    monkeypatch.setattr(row_by_row, "row_test", lambda *_: lambda *row: tested.append(row))
     filters = (Filter("v", ">", (INT.encode(9),)), Filter("v", "<=", (INT.encode(12),)))
     read = rig.read(filters=filters)
     assert read.live_rows == 2000 and sum(len(each.partition.rows) for each in read.result.fragments) == 3
@@ -379,7 +383,7 @@ def test_damage_in_a_block_that_is_read_ahead_fails_only_the_read_that_needs_it(
     (sstable,) = rig.store.live_sstables(TABLE.id)
     read, damaged = rig.disk.read, sstable.sound_blocks()[2]
     rig.disk.read = lambda name, offset, size: bytes(size) if offset == damaged else read(name, offset, size)
-    monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", 60)
+    monkeypatch.setattr(row_by_row, "MAX_EXAMINED_ROWS", 60)
     assert rig.read().live_rows == 60
     assert not sstable.damaged_at
     monkeypatch.undo()

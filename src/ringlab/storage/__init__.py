@@ -6,9 +6,9 @@ so that its cost follows what it returns. Only a table's manifest says which SST
 of the log they replace, and it changes atomically: a crash at any step leaves the old state or the new.
 
 `store` is the interface. A write passes through `commitlog`, `table` and `memtable`, and a read through
-`reader` and `merge`, with the help of `index` or `finding`. `scheduler` decides when `compaction` and
-`sstable_writer` make an `sstable`. `scan` serves repair and streaming, and `files.snapshots` keeps SSTables
-for a restore.
+`reader`, `merge` and `gathering`, with the help of `index` or `finding`. `scheduler` decides when
+`compaction` and `sstable_writer` make an `sstable`. `scan` serves repair and streaming, and `files.snapshots`
+keeps SSTables for a restore.
 
 Unlike Cassandra's:
 - A secondary index lives inside each memtable and SSTable, as SAI does, and not in a hidden table.

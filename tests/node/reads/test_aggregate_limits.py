@@ -7,7 +7,7 @@ import pytest
 from ringlab.model.errors import InvalidRequest, ReadFailure
 from ringlab.node import page_budget
 from ringlab.node.reads import aggregate_partial
-from ringlab.storage import reader
+from ringlab.storage.gathering import row_by_row
 from tests.oracles.naive import test_rows
 from tests.support.simulated import launch, of_kind
 
@@ -94,7 +94,7 @@ def large_rows():
 @pytest.fixture
 def small_limits(monkeypatch):
     monkeypatch.setattr(page_budget, "MAX_PAGE_BYTES", 2 * MIB)
-    monkeypatch.setattr(reader, "MAX_RESULT_BYTES", 200 * KIB)
+    monkeypatch.setattr(row_by_row, "MAX_RESULT_BYTES", 200 * KIB)
     monkeypatch.setattr(aggregate_partial, "_FULL_REPLY", 200 * KIB)
     monkeypatch.setattr(aggregate_partial, "_LARGEST_REPLY", 400 * KIB)
 

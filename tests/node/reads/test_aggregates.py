@@ -7,6 +7,7 @@ from msgspec import Raw
 
 from ringlab.node.reads import aggregate_partial, ranges, resolver
 from ringlab.storage import reader, sstable_writer
+from ringlab.storage.gathering import in_bulk, row_by_row
 from ringlab.storage.row_encoding import decode_and_measure
 from tests.oracles.naive import test_elements, test_rows
 from tests.oracles.naive.rows import NaiveTable, random_query
@@ -38,7 +39,8 @@ def test_rows_sent_without_being_decoded_agree_with_the_model(miniature, monkeyp
             packed.append(chunk)
         return chunk, weight
 
-    monkeypatch.setattr(reader, "decode_and_measure", noting)
+    for module in reader, in_bulk:
+        monkeypatch.setattr(module, "decode_and_measure", noting)
     monkeypatch.setattr(sstable_writer, "CHUNK_BYTES", 200)
     with launch(table=table, nodes=4, num_tokens=4, seed=seed) as cluster:
         for writes, plain, stale in (100, True, 0), (15, True, 1), (8, False, 1), (8, False, 0):
@@ -122,7 +124,7 @@ def test_a_wrong_spacing_changes_no_page(many_groups, monkeypatch, spacing):
 
 
 def test_a_fold_goes_on_past_reads_that_find_nothing(many_groups, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", 101)
+    monkeypatch.setattr(row_by_row, "MAX_EXAMINED_ROWS", 101)
     query = "SELECT k, count(*) FROM t WHERE k > 3996 GROUP BY k ALLOW FILTERING"
     assert sorted(many_groups.execute(query)) == [(3997, 2), (3998, 2), (3999, 2)]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from ringlab.model.errors import ReadFailure
-from ringlab.storage import reader
+from ringlab.storage.gathering import row_by_row
 from tests.support.simulated import launch, without
 
 LIMITS = {"tombstone_warn_threshold": 50, "tombstone_failure_threshold": 100}
@@ -20,8 +20,8 @@ SCANS = ["SELECT * FROM t", "SELECT count(*) FROM t", "SELECT k, count(*) FROM t
 @pytest.fixture
 def cluster(monkeypatch):
     """Each answer of a replica holds only a few rows."""
-    monkeypatch.setattr(reader, "MAX_RESULT_BYTES", 400)
-    monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", 10)
+    monkeypatch.setattr(row_by_row, "MAX_RESULT_BYTES", 400)
+    monkeypatch.setattr(row_by_row, "MAX_EXAMINED_ROWS", 10)
     with launch(table=TABLE, settings=LIMITS, num_tokens=4) as cluster:
         yield cluster
 

@@ -25,7 +25,7 @@ from ringlab.node.services import Services
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.storage.errors import TombstoneOverwhelming
-from ringlab.storage.reader import LocalRead
+from ringlab.storage.store import LocalRead
 
 if TYPE_CHECKING:
     from ringlab.host.capacity.node import NodeCapacity

@@ -4,7 +4,8 @@
 logs and applies mutations, and `upkeep` has what operators and repairs ask for.
 """
 
-from ringlab.storage.reader import LocalRead, read_partitions
+from ringlab.storage.gathering.row_by_row import LocalRead
+from ringlab.storage.reader import read_partitions
 from ringlab.storage.store.store import Store
 from ringlab.storage.store.tables import HIDDEN_KEYSPACE
 

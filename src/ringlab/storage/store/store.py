@@ -23,7 +23,8 @@ from ringlab.storage.files.repair_sessions import RepairSessionsFile
 from ringlab.storage.files.snapshots import Snapshot, Snapshots
 from ringlab.storage.finding.kept_orders import KeptOrders
 from ringlab.storage.finding.key_windows import KeysByPrefix
-from ringlab.storage.reader import LocalRead, read_sources
+from ringlab.storage.gathering.row_by_row import LocalRead
+from ringlab.storage.reader import read_sources
 from ringlab.storage.scan import PinnedSSTables, ScanBatch, scan
 from ringlab.storage.scheduler import FlushAndCompactScheduler
 from ringlab.storage.sstable import SSTable

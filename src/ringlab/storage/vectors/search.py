@@ -15,6 +15,7 @@ from ringlab.model.types.vector import fault_for_search
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 from ringlab.storage.errors import StorageError, UnknownColumn
+from ringlab.storage.gathering.row_by_row import MAX_RESULT_BYTES, LocalRead
 from ringlab.storage.index import lookup_for
 from ringlab.storage.merge import (
     bounds_of,
@@ -23,7 +24,7 @@ from ringlab.storage.merge import (
     split_decorated_key,
     undecorate_key,
 )
-from ringlab.storage.reader import MAX_RESULT_BYTES, LocalRead, read_sources
+from ringlab.storage.reader import read_sources
 from ringlab.storage.table import TableStore
 from ringlab.storage.vectors.loading import LoadedVectors
 from ringlab.storage.vectors.matrix import VectorMatrix
