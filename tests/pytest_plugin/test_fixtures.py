@@ -200,6 +200,17 @@ def test_keyspaces_and_snapshots_are_cleared_also_over_tls(tmp_path, is_automati
         assert not cluster.snapshots() and not cluster.schema().user_keyspaces
 
 
+def test_a_statement_of_the_schema_may_answer_with_a_user_defined_type():
+    schema = """
+        CREATE TYPE point (x int);
+        CREATE TABLE t (k int PRIMARY KEY, v point);
+        INSERT INTO t (k, v) VALUES (1, {x: 1});
+        INSERT INTO t (k, v) VALUES (1, {x: 2}) IF NOT EXISTS"""
+    with SharedCluster(ClusterSpec.build(nodes=1)) as cluster:
+        create_keyspace(cluster, "app", schema)
+        assert cluster.connect().execute("SELECT v.x FROM app.t").one() == (1,)
+
+
 def test_mistakes_are_told_in_a_line(project):
     project.write("pytest.ini", "[pytest]\nringlab_nodes = 1\n")
     project.write("bad.cql", "CREATE TABLE t (a int PRIMARY KEY);\n\nCREATE TABEL u;")

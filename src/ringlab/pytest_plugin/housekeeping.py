@@ -87,6 +87,7 @@ def _on_connection(cluster: RealCluster) -> Iterator[Execute]:
             _TIMEOUT,
             protocol_version=5,
             compression=False,
+            user_type_map={},  # Without it, the driver cannot read a row that has a user-defined type.
             authenticator=login and PlainTextAuthenticator(login.username, login.password),
             ssl_context=tls and tls.client_context(),
         )
