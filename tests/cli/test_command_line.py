@@ -16,8 +16,9 @@ import pytest
 import typer
 
 from ringlab import Cluster
+from ringlab.cli.app import build
 from ringlab.cli.common import print_table
-from ringlab.cli.plain_values import adapt
+from ringlab.cli.plain_values import adapt, is_checked_release
 from tests.project.manual.commands import calls, leaves, parse, root
 from tests.support.paths import ROOT
 from tests.support.processes import Shell
@@ -74,14 +75,29 @@ def test_up_loads_no_other_group_of_commands():
     assert {name.removeprefix("ringlab.cli.") for name in loaded if name.startswith("ringlab.cli.")} == {
         *("app", "common", "plain_values", "commands", "commands.lifecycle")
     }
-    assert not loaded & {"aiohttp", "asyncio", "cassandra", "pydantic", "rich", "ringlab.cluster.commands"}
+    assert not loaded & {"aiohttp", "asyncio", "cassandra", "rich", "ringlab.cluster.commands"}
 
 
 def test_an_everyday_command_loads_no_part_of_a_node():
-    unused = {"pydantic", "rich", "yaml", "ringlab.node.system_tables", "ringlab.storage.sstable"}
+    unused = {"rich", "yaml", "ringlab.node.system_tables", "ringlab.storage.sstable"}
     assert not loaded_by("where", "shop.items", "7") & unused
 
 
+under_checked_typer = pytest.mark.skipif(not is_checked_release(), reason="Typer converts every value")
+
+
+@under_checked_typer
+@pytest.mark.parametrize("line", ["up n1 --port 0", "where shop.items 7"])
+def test_plain_values_need_no_pydantic(line):
+    assert "pydantic" not in loaded_by(*line.split())
+
+
+def test_another_release_of_typer_is_left_as_it_is(monkeypatch):
+    monkeypatch.setattr(typer, "__version__", "0.37.0")
+    assert type(typer.main.get_command(build("up"))) is typer.core.TyperGroup
+
+
+@under_checked_typer
 def test_a_plain_value_is_read_as_typer_would_read_it():
     def outcomes(command, parameter):
         words = ["", "7", "007", "-1", " 7", "1_0", "9" * 30, "n1", "\N{ARABIC-INDIC DIGIT ONE}", "\udcff"]

@@ -10,7 +10,7 @@ from typer.models import CommandInfo
 
 import ringlab
 from ringlab.cli.common import for_example
-from ringlab.cli.plain_values import PlainValuesGroup
+from ringlab.cli.plain_values import group_class
 
 _GROUPS = (
     "lifecycle",
@@ -56,7 +56,7 @@ def build(command: str = "") -> typer.Typer:
         help="A Cassandra cluster that starts in a second, breaks on command and shows what happened inside.",
         epilog=for_example("demo", "up", "kill --help"),
         callback=_options,
-        cls=PlainValuesGroup,
+        cls=group_class(),
         no_args_is_help=True,
         pretty_exceptions_enable=False,
     )

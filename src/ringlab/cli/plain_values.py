@@ -2,8 +2,10 @@
 
 Typer converts every parameter of a command through pydantic, even one that was left out. Here a parameter
 that is left out, or is plain text or plain digits, is taken as it stands. Typer gets all else, and so words
-every refusal. This overrides a method that Typer does not document. If a later version drops that method,
-commands only start more slowly.
+every refusal.
+
+Typer has no documented way to do this, so it is done only under the release that the tests have checked.
+Under any other, Typer converts every value, and commands only start more slowly.
 """
 
 from collections.abc import Callable
@@ -11,12 +13,14 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
+import typer
 from typer.core import TyperGroup
 
+_CHECKED_RELEASE = "0.36."
 _MOST_DIGITS = 18
 
 
-class PlainValuesGroup(TyperGroup):
+class _PlainValuesGroup(TyperGroup):
     """The group of all commands. It adapts its own parameters, and those of the command that is to run."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -29,11 +33,18 @@ class PlainValuesGroup(TyperGroup):
         return name, command, rest
 
 
+def is_checked_release() -> bool:
+    return typer.__version__.startswith(_CHECKED_RELEASE)
+
+
+def group_class() -> type[TyperGroup]:
+    return _PlainValuesGroup if is_checked_release() else TyperGroup
+
+
 def adapt(parameters: list[Any]) -> None:
     for each in parameters:
-        if hasattr(each, "get_runtime_param") and hasattr(each, "type_descriptor"):
-            plain = SimpleNamespace(coerce=partial(_convert, each.get_runtime_param))
-            each.get_runtime_param = lambda plain=plain: plain
+        plain = SimpleNamespace(coerce=partial(_convert, each.get_runtime_param))
+        each.get_runtime_param = lambda plain=plain: plain
 
 
 def _convert(typers_own: Callable[[], Any], value: object, param: Any, ctx: Any) -> object:
