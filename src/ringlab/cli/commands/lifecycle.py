@@ -95,13 +95,14 @@ def up(
 
 
 def _start(lifecycle: ClusterLifecycle, names: Sequence[str], init: Sequence[Path]) -> None:
-    """A new cluster whose scripts fail is discarded, so that the next `up` runs them again."""
+    """Starts the nodes, and runs the init scripts if the cluster is new."""
     if init:
         lifecycle.folder.require_initialized()
     if not init or lifecycle.folder.has_nodes():
         lifecycle.up(names)
         return
     from ringlab.cluster.real.init_scripts import (  # The commands are slow to import.
+        discarding_on_failure,
         find_scripts,
         run_scripts,
     )
@@ -109,11 +110,8 @@ def _start(lifecycle: ClusterLifecycle, names: Sequence[str], init: Sequence[Pat
     scripts = find_scripts(init)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A timeout must not leave half a schema.
     lifecycle.up(names)
-    try:
+    with discarding_on_failure(lambda: lifecycle.down(wipe=True)):
         run_scripts(ringlab.Cluster.attach(), scripts)
-    except BaseException:
-        lifecycle.down(wipe=True)
-        raise
 
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("down", "down --wipe"))

@@ -3,11 +3,9 @@
 import logging
 import secrets
 import time
-from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import reduce
-from pathlib import Path
 
 from msgspec import structs
 
@@ -21,7 +19,7 @@ from ringlab.cluster.deploy.state_merge import changed
 from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.processes.folder.manifest import ClusterManifest, Kept
 from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
-from ringlab.cluster.real.init_scripts import run_scripts
+from ringlab.cluster.real.init_scripts import discarding_on_failure, run_scripts
 from ringlab.config.spec import DEFAULT_DATACENTER, DEFAULT_RACK, ClusterSpec
 from ringlab.model.errors import RequestError
 from ringlab.model.topology.inventory import Inventory, JoinOptions
@@ -128,17 +126,11 @@ def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: 
     keeper.keep(_as_kept(manifest, name, options, access))
     keeper.perform(ActRequest.START)
     if options.scripts:
-        _initialize(folder, keeper, options.scripts)
-
-
-def _initialize(folder: ClusterFolder, keeper: Keeper, scripts: Sequence[Path]) -> None:
-    """A cluster whose scripts fail is discarded, so that the next start runs them again."""
-    try:
-        with closing(Deployment(DeploymentBackend.of(folder))) as cluster:
-            run_scripts(cluster, scripts)
-    except BaseException:
-        keeper.perform(ActRequest.DISCARD)
-        raise
+        with (
+            discarding_on_failure(lambda: keeper.perform(ActRequest.DISCARD)),
+            closing(Deployment(DeploymentBackend.of(folder))) as cluster,
+        ):
+            run_scripts(cluster, options.scripts)
 
 
 def _rejoin(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess) -> None:
@@ -204,8 +196,8 @@ def _as_kept(
         shared, spec=spec, secret=access.secret, kept=Kept(name, options.listen, options.allows_all)
     )
     password = options.password or manifest.password or secrets.token_hex(16)
-    has_roles = any(spec.settings_of(member).has_roles for member in spec.members)
-    if (manifest.asks_for_password or has_roles) and password != manifest.password:
+    # The file's nodes count, and not the inventory's, since a node with roles may have yet to join.
+    if (manifest.asks_for_password or manifest.has_roles_on(spec.members)) and password != manifest.password:
         return changed(manifest, password=password)
     return manifest
 

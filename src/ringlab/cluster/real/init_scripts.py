@@ -2,7 +2,8 @@
 
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from ringlab.cluster.real.base import RealCluster
@@ -40,6 +41,16 @@ def run_scripts(cluster: RealCluster, scripts: Sequence[Path]) -> None:
         if done.returncode:
             raise ClusterError(f"{_first_mistake(script, done.stderr)}; the new cluster was discarded")
     cluster.folder.init_marker.unlink()
+
+
+@contextmanager
+def discarding_on_failure(discard: Callable[[], object]) -> Iterator[None]:
+    """Discards a new cluster whose scripts fail or are interrupted, so that the next start runs them."""
+    try:
+        yield
+    except BaseException:
+        discard()
+        raise
 
 
 def _first_mistake(script: Path, printed: str) -> str:

@@ -1,6 +1,7 @@
 """cluster.json, which describes a cluster to its nodes and to commands."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import TYPE_CHECKING
@@ -56,6 +57,9 @@ class ClusterManifest(Versioned, frozen=True, rename={"inventory": "membership"}
     def settings_of(self, member: Member) -> Settings:
         return self.spec.settings_of(member).overridden(self.added_settings.get(member.name, {}))
 
+    def has_roles_on(self, members: Iterable[Member]) -> bool:
+        return any(self.settings_of(member).has_roles for member in members)
+
     def __post_init__(self) -> None:
         """Checks the inventory. Node names matter most, since they become paths that `wipe` deletes."""
         inventory = self.inventory
@@ -83,8 +87,8 @@ class ClusterManifest(Versioned, frozen=True, rename={"inventory": "membership"}
     @property
     def credentials(self) -> Credentials | None:
         """A deployed node has a password only if some node of its cluster has needed one."""
-        has_roles = any(self.settings_of(each.member).has_roles for each in self.inventory.endpoints)
-        is_needed = self.cluster_id or self.spec.authentication or has_roles
+        members = (each.member for each in self.inventory.endpoints)
+        is_needed = self.cluster_id or self.spec.authentication or self.has_roles_on(members)
         return Credentials(USERNAME, self.password) if self.password and is_needed else None
 
     @property
