@@ -264,6 +264,7 @@ def test_a_table_stays_while_a_new_field_waits_for_its_type():
 def test_making_and_dropping_one_name_again_and_again_adds_no_entries():
     lab = Lab(KEYSPACE, *[TABLE, "DROP TABLE t"] * 20)
     assert len(lab.entries()) == 2
+    assert not lab._mentions
 
 
 def test_an_entry_waits_for_its_parent():

@@ -266,8 +266,11 @@ class Catalog:
             del self._slots[catalog_id(old)]
         if isinstance(definition, Parent):
             self._slots[catalog_id(definition)] = slot
-        for id in mentioned_ids(old) if old else ():
-            self._mentions[id][slot.kind].discard(slot)
+        for id in set(mentioned_ids(old)) if old else ():
+            by_kind = self._mentions[id]
+            by_kind[slot.kind].remove(slot)
+            if not any(by_kind.values()):
+                del self._mentions[id]
         for id in mentioned_ids(definition) if definition else ():
             self._mentions[id][slot.kind].add(slot)
         if definition is not None:
