@@ -203,3 +203,12 @@ def test_a_later_page_of_large_groups_fits_in_the_memory_that_the_first_did(monk
             cluster.execute("INSERT INTO t (a, b, v) VALUES (?, 0, ?)", [a, bytes(8000)])
         groups = cluster.execute("SELECT a, v FROM t GROUP BY a LIMIT 64", page_size=32)
         assert groups == [(a, bytes(8000)) for a in range(64)]
+
+
+def test_a_page_of_a_long_in_meets_no_tombstones_beyond_its_last_row():
+    with launch(1, nodes=1, settings={"tombstone_failure_threshold": 5}) as cluster:
+        for c in 0, 500, 900:
+            cluster.execute(f"INSERT INTO t (k, c) VALUES (0, {c})")
+        cluster.execute(f"DELETE FROM t WHERE k = 0 AND c IN {tuple(range(501, 511))}")
+        query = "SELECT c FROM t WHERE k = 0 AND c IN ? LIMIT 2"
+        assert cluster.execute(query, [list(range(1000))], page_size=1) == [(0,), (500,)]

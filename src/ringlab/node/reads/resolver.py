@@ -181,6 +181,7 @@ class Resolver:
     def __init__(self, context: ReadContext, is_ahead: bool = False) -> None:
         self._context = context
         self._is_ahead = is_ahead
+        self._windows: slice_windows.SliceWindows | None = None  # Few reads need them.
         self.host = context.services.host
         self.table = context.table
 
@@ -243,7 +244,8 @@ class Resolver:
             command = self._as_sent(command)
         if command.after and slice_windows.can_narrow(command):
             read = partial(read_reconciled, self._context, tombstones=tombstones, is_ahead=self._is_ahead)
-            return slice_windows.read_in_window(read, command)
+            self._windows = self._windows or slice_windows.SliceWindows()
+            return self._windows.read(read, command)
         return read_reconciled(self._context, command, tombstones, self._is_ahead)
 
     def _as_sent(self, command: ReadCommand) -> ReadCommand:

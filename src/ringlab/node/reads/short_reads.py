@@ -16,6 +16,7 @@ from ringlab.model.read_command import Cursor, Fragment, ReadCommand, ReadResult
 from ringlab.model.reconcile import dead_columns, without_dropped
 from ringlab.model.schema.tables import Table
 from ringlab.node.page_budget import MemoryReservation, memory_of
+from ringlab.node.reads.paging.slice_windows import WindowEnd
 from ringlab.node.reads.resolver import MergedResult, RowSource
 from ringlab.node.reads.tombstones import TombstoneCounter
 
@@ -178,8 +179,10 @@ class _SpanReader:
         """Asks for the rows beyond a fragment that was cut, until there are `wanted` or no more."""
         rows: list[LiveRow] = []
         while len(rows) < wanted and not fragment.is_whole(self._command.reversed):
-            _report_short(self._source, result, wanted - len(rows))
-            asked = _follow_up_limit(asked, wanted - len(rows))
+            missing = wanted - len(rows)
+            _report_short(self._source, result, missing)
+            # No row was lost at a window's end, and a larger limit would count tombstones beyond the page.
+            asked = missing if isinstance(result, WindowEnd) else _follow_up_limit(asked, missing)
             result = await self._ask(fragment.partition.key, fragment.cut, asked, static_counted=True)
             if not result.fragments:
                 break

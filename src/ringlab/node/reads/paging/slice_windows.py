@@ -1,7 +1,7 @@
 """Reads on through a long IN on clustering columns, without sending all its slices with each request.
 
 A request gets only the next few slices. If the replicas reach the end of those, the result is marked as cut
-there, and the reader asks again as it would after any other cut.
+there, and the reader asks again for the rows that it still lacks.
 """
 
 from bisect import bisect_left, bisect_right
@@ -24,19 +24,29 @@ def can_narrow(command: ReadCommand) -> bool:
     return command.after is not None and command.after.position is not None
 
 
-async def read_in_window(
-    read: Callable[[ReadCommand], Awaitable[ReadResult]], command: ReadCommand
-) -> ReadResult:
-    """Reads with the slices that follow the command's cursor. `can_narrow` must allow it."""
-    assert command.after and command.after.position is not None
-    size = max(FEWEST_SLICES, _SLICES_PER_ROW * command.limit)
-    window = _before if command.reversed else _after
-    slices, cut = window(command.slices, command.after.position, size)
-    result = await read(replace(command, slices=slices))
-    (fragment,) = result.fragments or [Fragment(Partition(command.after.key))]
-    if cut is None or not fragment.is_whole(command.reversed):
-        return result
-    return ReadResult([Fragment(fragment.partition, cut)], more=True)
+class WindowEnd(ReadResult, frozen=True):
+    """A result that was cut by its window, and not by its limit."""
+
+
+class SliceWindows:
+    """The windows of one page. They double whenever one has too few rows, so that rounds are few."""
+
+    _fewest = 0
+
+    async def read(
+        self, read: Callable[[ReadCommand], Awaitable[ReadResult]], command: ReadCommand
+    ) -> ReadResult:
+        """Reads with the slices that follow the command's cursor. `can_narrow` must allow it."""
+        assert command.after and command.after.position is not None
+        size = max(FEWEST_SLICES, self._fewest, _SLICES_PER_ROW * command.limit)
+        window = _before if command.reversed else _after
+        slices, cut = window(command.slices, command.after.position, size)
+        result = await read(replace(command, slices=slices))
+        (fragment,) = result.fragments or [Fragment(Partition(command.after.key))]
+        if cut is None or not fragment.is_whole(command.reversed):
+            return result
+        self._fewest = 2 * size
+        return WindowEnd([Fragment(fragment.partition, cut)], more=True)
 
 
 def _after(slices: tuple[Slice, ...], position: bytes, size: int) -> tuple[tuple[Slice, ...], bytes | None]:
