@@ -32,10 +32,9 @@ _LIVE_HEADER = struct.Struct(">BI")
 _HEADER_SIZE = _LIVE_HEADER.size
 _END_OF_TIME = 1 << 63  # A cell that is live at this time has no TTL, and so is always live.
 _TWO_FIELDS = b"\x92"  # This begins a MessagePack array of two values.
-_FIVE_FIELDS = 0x95
-_EMPTY_FIELDS = encode(Partition(b""))[
-    -3:
-]  # An all-live chunk ends in these: no deletion, range or static row.
+_FIVE_FIELDS = 0x95  # This begins a Partition in the current format.
+# An all-live chunk ends in these: no deletion, range or static row.
+_EMPTY_FIELDS = encode(Partition(b""))[-3:]
 # The bytes of an array's length, by its first byte. A short array has the length in that byte's low bits.
 _ARRAY_LENGTH_SIZES = {0xDC: 2, 0xDD: 4}
 _LONG_ARRAY = b"\xdd"  # This begins an array whose length is in the next four bytes.
@@ -80,7 +79,7 @@ def lasting_bytes(chunk: Partition) -> int:
 
 def encode_chunk(chunk: Partition, encoded: bytes = b"") -> bytes:
     """Encodes the chunk, with a live header if it may have one. If not, it reuses any `encoded` form."""
-    if size := all_live_bytes(chunk, _END_OF_TIME):
+    if size := lasting_bytes(chunk):
         return _LIVE_HEADER.pack(LIVE_MARK, size) + encode_by_name(chunk)
     return encoded or encode(chunk)
 

@@ -23,9 +23,8 @@ from ringlab.model.schema.tables import ColumnMetadata
 
 __all__ = ["AggregateState", "Aggregation", "DistinctAggregation", "RowBatch"]
 
-GroupInPartition = tuple[
-    tuple[bytes, ...], bytes | None
-]  # Clustering values, and GROUP BY's function if any.
+# Clustering values, and the value of GROUP BY's function if it has one.
+GroupInPartition = tuple[tuple[bytes, ...], bytes | None]
 _Finished = Sequence[bytes | None]  # The finished value of each of a group's slots.
 
 _BYTES_PER_SLOT = 50

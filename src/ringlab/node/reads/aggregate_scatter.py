@@ -46,7 +46,7 @@ from ringlab.rpc.messenger import OnReply, Request, failed
 _SPECULATION_SHARE = 0.25  # After this share of the range timeout, another leader is asked too.
 # A leader gets this share of the time left. It must time out first, as only it knows which replicas answered.
 _LEADERS_SHARE = 0.95
-_LONGEST_LIST_SENT = 1024  # In bytes.
+_LONGEST_LIST_SENT = 1024  # An IN's list of more bytes is left out of the requests that do not need it.
 
 _decode_folded = msgpack.Decoder(PartialGroups).decode
 
@@ -150,8 +150,9 @@ class AggregateScatter:
         time_left = self._services.host.clock.time_until(self._context.deadline)
         envelope = Envelope(fold=self._request, trace=self._context.trace)
         envelope.fold.MergeFrom(Fold(command=encode(command), timeout=_LEADERS_SHARE * time_left))
-        for at, data in self._lists.items() if not command.slices else ():
-            envelope.fold.values[at].CopyFrom(Fold.Value(data=data))
+        if not command.slices:
+            for at, data in self._lists.items():
+                envelope.fold.values[at].CopyFrom(Fold.Value(data=data))
         tokens = 0 if isinstance(command.span, bytes) else command.span.right - command.span.left
         self._load[leader] += tokens
 
@@ -212,7 +213,7 @@ class AggregateVerbHandler:
             values, 0, command.now, host.clock.unique_us, host.random, services.config.settings, fold.masks
         )
         binding.lifted = statement.lifted
-        if not command.slices:
+        if not command.slices:  # The coordinator left out those of a long IN.
             command = replace(command, slices=bind_again(plan, binding).slices)
         aggregator = PartialAggregator(
             Resolver(context), plan.aggregation, binding, fold.page_size, self._memory

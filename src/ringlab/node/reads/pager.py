@@ -48,9 +48,8 @@ class _PagingState(Struct, array_like=True, omit_defaults=True):
     after: Cursor
     remaining: Annotated[int, Meta(gt=0, le=NO_LIMIT)]
     spacing: Annotated[int, Meta(ge=0)] = 0  # The tokens per group on the last page; see `spread`.
-    cached_rows: Annotated[int, Meta(ge=0)] = (
-        0  # What `cache_rest_of_partition` counted beyond the last page.
-    )
+    # What `cache_rest_of_partition` counted beyond the last page.
+    cached_rows: Annotated[int, Meta(ge=0)] = 0
 
 
 class Pager:
