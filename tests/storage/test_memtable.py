@@ -1,3 +1,4 @@
+import tracemalloc
 from random import Random
 
 import pytest
@@ -120,3 +121,14 @@ def test_a_scan_for_repair_reads_the_static_row_once_however_often_it_resumes(mo
     chunks = [chunk for _, chunk in rig.scan()]
     assert [bool(chunk.static) for chunk in chunks] == [True, False, False, False, False]
     assert len(reads) == 1
+
+
+def test_the_heap_of_a_wide_partition_is_estimated_closely():
+    memtable = Memtable(TABLE)
+    tracemalloc.start()
+    try:
+        write_all(memtable, (insert(1, c, c) for c in range(3000)))
+        taken, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert 0.8 * taken < memtable.heap_bytes < 1.25 * taken

@@ -61,6 +61,7 @@ _FIRST_BATCH, _LARGEST_BATCH = 16, 256  # A scan's batches of partitions double 
 _ENTRY_HEAP = 130
 _INDEX_ENTRY_HEAP = 50
 _RANGE_HEAP = 300
+_ROW_HEAP = 190  # A row of a wide partition has an entry in two dictionaries.
 _VERSION_HEAP = 40
 _WIDE_HEAP = 1800
 
@@ -293,7 +294,7 @@ class _WidePartition:
     def _write(self, row: Row) -> int:
         position = row.position
         held = self._rows.get(position)
-        growth = -len(held) if held else _ENTRY_HEAP + len(position)
+        growth = -len(held) if held else _ROW_HEAP + len(position)
         if isinstance(held, _GrowingRow):
             held = held.with_write(row)
         else:
@@ -324,7 +325,7 @@ class _WidePartition:
                 self._rows[position] = left
             else:
                 del self._rows[position]
-                growth -= _ENTRY_HEAP + len(position)
+                growth -= _ROW_HEAP + len(position)
             growth += len(left) - len(held)
         return growth
 
