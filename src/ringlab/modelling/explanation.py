@@ -26,6 +26,7 @@ from ringlab.modelling.tables.sizing import size_tables
 from ringlab.placement.layout import Replication, spelled
 from ringlab.placement.rows.file import ReadingOptions
 from ringlab.util.display import html_frame
+from ringlab.util.garbage import rare_collections
 from ringlab.util.text import counted, suggestion
 from ringlab.util.user_errors import UsageError
 
@@ -89,6 +90,7 @@ class ModelExplanation(Struct, frozen=True, kw_only=True):
 
 
 @checked
+@rare_collections()
 def explain(
     *query: str,
     schema: FilePath | Sequence[FilePath],

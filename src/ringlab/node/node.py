@@ -187,8 +187,9 @@ class Node:
         self.view_builder.start()
 
     def _refresh_latencies(self) -> None:
-        self.services.read_latencies.refresh()
-        self.services.write_latencies.refresh()
+        services = self.services
+        for latencies in services.read_latencies, services.write_latencies:
+            latencies.refresh(services.schema.current.replicated_tables)
 
     def _subscribe(self) -> None:
         """Observers are called in the order of these lists.

@@ -1,6 +1,7 @@
 """A remembered route is the one that would be worked out afresh, whatever has happened since."""
 
 from contextlib import suppress
+from itertools import groupby
 from random import Random
 
 import pytest
@@ -8,7 +9,8 @@ import pytest
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unavailable
 from ringlab.node.routing.requirement import ReplicaRequirement
-from ringlab.ring.token import token_of
+from ringlab.ring.ranges import TokenRange
+from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
 from ringlab.util.user_errors import ClusterError
 from tests.support.simulated import launch, running
 
@@ -42,6 +44,21 @@ def check_routes(services):
         else:
             with pytest.raises(Unavailable):
                 services.replica_plans.for_read(table, key, requirement)
+    for level in LEVELS:
+        check_ranges(services, table, topology.placement(strategy), level)
+
+
+def check_ranges(services, table, placement, level):
+    plans, whole = services.replica_plans, TokenRange(MIN_TOKEN, MAX_TOKEN)
+    requirement = plans.read_requirement(table, level)
+    contacts = {
+        subrange: sorted(requirement.choose(services.snitch.sort_by_proximity(sorted(replicas))))
+        for subrange, replicas in placement.split(whole)
+    }
+    runs = [list(run) for _, run in groupby(contacts, contacts.get)]
+    assert list(plans.split_for_read(table, whole, requirement)) == [(r[0].left, r[-1].right) for r in runs]
+    enough = all(len(each) == requirement.block_for for each in contacts.values())
+    assert plans.is_available(table, whole, requirement) == enough
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -70,3 +87,15 @@ def test_routes_follow_the_ring_the_schema_and_gossip(seed):
             random.choice([*moves, alter, lambda _: cluster.add()])(node)
         check_routes(services)
         cluster.sleep(random.choice([0.01, 25]))
+
+
+def test_the_latencies_of_a_dropped_table_are_forgotten():
+    cluster = launch()
+    services = cluster.backend.machines["n1"].node.services
+    table_id = services.schema.current.table("ks", "t").id
+    cluster.execute("SELECT * FROM ks.t WHERE k = 1", node="n1")
+    cluster.sleep(11)
+    assert table_id in services.read_latencies._sorted
+    cluster.execute("DROP TABLE ks.t")
+    cluster.sleep(11)
+    assert table_id not in services.read_latencies._sorted

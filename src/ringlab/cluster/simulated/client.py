@@ -4,6 +4,7 @@ import asyncio
 from collections import namedtuple
 from collections.abc import Generator, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import repeat
 from typing import Annotated, Any
 
 from msgspec import Struct
@@ -137,9 +138,8 @@ class SimulatedConnection:
                 return results
             results._specs = result.columns
             results.columns = [column.name for column in result.columns]
-            row_type = _row_type(*results.columns)
-            for row in result.rows:
-                results.append(row_type(*map(_decoded, result.columns, row)))
+            columns = map(_decoded, result.columns, zip(*result.rows, strict=True))
+            results += map(tuple.__new__, repeat(_row_type(*results.columns)), zip(*columns, strict=True))
             if result.paging_state is None:
                 return results
             options.paging_state = result.paging_state
@@ -163,8 +163,9 @@ def _encoded(marker: ColumnSpec, value: object) -> Value:
     return value if value is None or value is UNSET else marker.type.encode(value)
 
 
-def _decoded(column: ColumnSpec, data: bytes | None) -> object:
-    return None if data is None else column.type.decode(data)
+def _decoded(column: ColumnSpec, values: Sequence[bytes | None]) -> list[object]:
+    decode = column.type.decode
+    return [None if data is None else decode(data) for data in values]
 
 
 def _shown(column: ColumnSpec, value: object) -> str:

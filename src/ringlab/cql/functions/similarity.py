@@ -13,6 +13,7 @@ from ringlab.cql.functions.signature import CallSite, Function, FunctionFactory,
 from ringlab.cql.parse.syntax import ListLiteral
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import FLOAT, VectorOf
+from ringlab.model.types.vector import floats_of
 
 _VECTOR: Final = GenericParameter(
     "vector<float, n>",
@@ -43,12 +44,11 @@ def _make(name: str, types: Types, _: CallSite) -> Function:
     assert isinstance(first, VectorOf)
     if first != second:
         raise InvalidRequest("All arguments must have the same vector dimensions")
-    return Function(name, (first, first), FLOAT, of_values(partial(_similarity, name, first)))
+    return Function(name, (first, first), FLOAT, of_values(partial(_similarity, name)))
 
 
-def _similarity(name: str, type: VectorOf, first: bytes, second: bytes) -> bytes:
-    a, b = type.decode(first), type.decode(second)
-    assert a is not None and b is not None
+def _similarity(name: str, first: bytes, second: bytes) -> bytes:
+    a, b = floats_of(first), floats_of(second)
     if name == "similarity_euclidean":
         gaps = array("f", map(sub, a, b))
         return write(FLOAT, 1 / _float(1 + _dot(gaps, gaps)))
@@ -61,7 +61,7 @@ def _similarity(name: str, type: VectorOf, first: bytes, second: bytes) -> bytes
     return write(FLOAT, _float(1 + product) / 2)
 
 
-def _dot(a: Iterable[object], b: Iterable[object]) -> float:
+def _dot(a: Iterable[float], b: Iterable[float]) -> float:
     total = array("f", [0])
     for product in array("f", map(mul, a, b)):
         total[0] += product

@@ -12,8 +12,8 @@ from ringlab.host.events import Event
 from ringlab.lab.exploration.replay_key import ReplayKey
 from ringlab.lab.exploration.simulation import ExploredSimulation, Strike
 from ringlab.lab.exploration.symptoms import Symptom, is_assertion
-from ringlab.lab.running.garbage import rare_collections
 from ringlab.patching.driver.requests import DriverRequest
+from ringlab.util.garbage import rare_collections
 from ringlab.util.quantities import Duration
 from ringlab.util.user_errors import NotDeterministic
 

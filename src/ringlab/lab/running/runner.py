@@ -20,11 +20,11 @@ from ringlab.lab.history import FINAL, History
 from ringlab.lab.running.backend import RunBackend, SimulatedRunBackend
 from ringlab.lab.running.client_session import Recorder
 from ringlab.lab.running.clients import Clients
-from ringlab.lab.running.garbage import rare_collections
 from ringlab.lab.running.player import TimelinePlayer
 from ringlab.lab.running.record import RunRecord
 from ringlab.lab.running.sampling import UsageSampler
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, Intent
+from ringlab.util.garbage import rare_collections
 from ringlab.util.user_errors import ClusterError
 
 BackendName = Literal["sim", "process"]

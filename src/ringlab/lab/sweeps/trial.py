@@ -9,9 +9,9 @@ from ringlab.lab.checks.service_level import latency
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.expectations import Expectation
 from ringlab.lab.outcome import Outcome, run
-from ringlab.lab.running.garbage import rare_collections
 from ringlab.lab.running.headline import Caveat
 from ringlab.lab.sweeps.shrink import Failure
+from ringlab.util.garbage import rare_collections
 
 _latest = threading.local()  # The experiment that this worker ran last, and its name in the sweep.
 

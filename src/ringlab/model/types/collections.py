@@ -33,6 +33,10 @@ def _hashable(value: object) -> object:
     return value
 
 
+def _each_hashable(type: CqlType, values: list[object]) -> Iterable[object]:
+    return map(_hashable, values) if type.parameters else values
+
+
 def _each_normalised(type: CqlType, values: list[bytes]) -> Iterable[bytes]:
     return map(type.normalise, values) if type.parameters else values
 
@@ -148,7 +152,7 @@ class SetOf(Collection):
         return self.of(map(self.element.encode, value))
 
     def decode(self, data: bytes) -> set[object] | None:
-        return set(map(_hashable, self._decoded(data))) if data else None
+        return set(_each_hashable(self.element, self._decoded(data))) if data else None
 
     def from_json(self, parsed: object) -> bytes:
         if not isinstance(parsed := structured(parsed), list):
@@ -198,7 +202,7 @@ class MapOf(Collection):
         if not data:
             return None
         items = self._decoded(data)
-        return dict(zip(map(_hashable, items[::2]), items[1::2], strict=True))
+        return dict(zip(_each_hashable(self.key, items[::2]), items[1::2], strict=True))
 
     def to_json(self, data: bytes) -> str:
         if self.key_depth > MAX_JSON_KEY_DEPTH:

@@ -69,9 +69,14 @@ class VectorOf(Listed):
         return self.pack([element_from_json(self.element, each, "element in list") for each in parsed])
 
 
+def floats_of(vector: bytes) -> tuple[float, ...]:
+    """Decodes a valid vector of floats in one call."""
+    return struct.unpack(f">{len(vector) // 4}f", vector)
+
+
 def fault_for_search(vector: bytes, similarity: str) -> str | None:
     """Says why a vector of floats can be neither indexed nor sought, if that is so."""
-    elements = struct.unpack(f">{len(vector) // 4}f", vector)
+    elements = floats_of(vector)
     for element in elements:
         if not math.isfinite(element) or abs(element) > LARGEST_INDEXED_ELEMENT:
             return f"a vector with the element {element:g}"

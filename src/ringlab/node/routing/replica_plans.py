@@ -1,6 +1,7 @@
 """Chooses the replicas for each read and write."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -17,6 +18,7 @@ from ringlab.ring.replication import Placement
 from ringlab.ring.token import token_of
 
 _MAX_CACHED_PLANS = 4_096  # A cache that reaches this size is emptied, and fills again.
+_MAX_CACHED_RANGES = 128
 
 
 class ReadPlan(Struct, frozen=True):
@@ -62,6 +64,9 @@ class ReplicaPlans:
         self._requirements: dict[tuple[str, Consistency], ReplicaRequirement] = {}
         self._read_plans: dict[tuple[ReplicaRequirement, ReplicaNames], ReadPlan] = {}
         self._write_plans: dict[tuple[str, Consistency, ReplicaNames, ReplicaNames], ReplicaPlan] = {}
+        # A range may cover thousands of the ring's tokens, and all scans of a table start with the same one.
+        self._replica_sets = lru_cache(_MAX_CACHED_RANGES)(_replica_sets)
+        self._first_cut = lru_cache(_MAX_CACHED_RANGES)(self._find_first_cut)
 
     def for_read(self, table: Table, span: bytes | TokenRange, requirement: ReplicaRequirement) -> ReadPlan:
         """Chooses the nearest live replicas of a key or a range. Raises Unavailable if too few are up."""
@@ -69,7 +74,7 @@ class ReplicaPlans:
         if isinstance(span, bytes):
             replicas = placement.replicas(token_of(span))
         else:
-            first, *others = (replicas for _, replicas in placement.split(span))
+            first, *others = self._replica_sets(placement, span)
             replicas = tuple(name for name in first if all(name in other for other in others))
         if plan := self._read_plans.get((requirement, replicas)):
             return plan
@@ -104,21 +109,28 @@ class ReplicaPlans:
         self, table: Table, span: TokenRange, requirement: ReplicaRequirement
     ) -> Iterator[TokenRange]:
         """Cuts a range where its contacts would change, so that one plan can read each subrange."""
-        left, contacts = span.left, None
-        by_replicas: dict[frozenset[str], list[str]] = {}  # In a small cluster, most ranges share replicas.
-        for subrange, replicas in self.placement(table).split(span):
-            if (chosen := by_replicas.get(group := frozenset(replicas))) is None:
-                chosen = sorted(requirement.choose(self._snitch.sort_by_proximity(sorted(replicas))))
-                by_replicas[group] = chosen
-            if contacts is not None and chosen != contacts:
-                yield TokenRange(left, subrange.left)
-                left = subrange.left
-            contacts = chosen
-        yield TokenRange(left, span.right)
+        placement, left = self.placement(table), span.left
+        while left != span.right:
+            right = self._first_cut(placement, TokenRange(left, span.right), requirement)
+            yield TokenRange(left, right)
+            left = right
+
+    def _find_first_cut(self, placement: Placement, span: TokenRange, requirement: ReplicaRequirement) -> int:
+        """Returns the last token that has the same contacts as the start of the range."""
+        first = None
+        seen: set[frozenset[str]] = set()  # In a small cluster, most ranges share replicas.
+        for subrange, replicas in placement.split(span):
+            if (group := frozenset(replicas)) not in seen:
+                contacts = set(requirement.choose(self._snitch.sort_by_proximity(sorted(replicas))))
+                if seen and contacts != first:
+                    return subrange.left
+                first = contacts
+                seen.add(group)
+        return span.right
 
     def is_available(self, table: Table, span: TokenRange, requirement: ReplicaRequirement) -> bool:
         """Whether every part of the range has enough live replicas."""
-        groups = {replicas for _, replicas in self.placement(table).split(span)}
+        groups = self._replica_sets(self.placement(table), span)
         return all(requirement.is_met_by([*filter(self._is_up, replicas)]) for replicas in groups)
 
     def merge_for_read(
@@ -171,7 +183,18 @@ class ReplicaPlans:
         """Empties the caches. It must be called when the schema, the ring or a peer's liveness changes."""
         for cache in self._placements, self._requirements, self._read_plans, self._write_plans:
             cache.clear()
+        self._replica_sets.cache_clear()
+        self._first_cut.cache_clear()
 
     def forget_read_plans(self) -> None:
         """It must be called when the snitch's scores change."""
         self._read_plans.clear()
+        self._first_cut.cache_clear()
+
+
+def _replica_sets(placement: Placement, span: TokenRange) -> list[ReplicaNames]:
+    """Returns each different set of replicas within a range, starting with that of its first token."""
+    found: dict[frozenset[str], ReplicaNames] = {}
+    for _, replicas in placement.split(span):
+        found.setdefault(frozenset(replicas), replicas)
+    return list(found.values())

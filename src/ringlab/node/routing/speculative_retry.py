@@ -1,7 +1,7 @@
 """How long a coordinator waits for replicas before it turns to one more."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from ringlab.model.schema.table_options import TableOptions, speculation_delay
 from ringlab.model.schema.tables import Table
@@ -42,8 +42,12 @@ class Latencies:
             policy, lambda share: max(_SHORTEST_DELAY, samples[int(share * (len(samples) - 1))])
         )
 
-    def refresh(self) -> None:
-        """Takes the requests since the last call as the new sample. It is called once per read timeout."""
+    def refresh(self, table_ids: Container[bytes]) -> None:
+        """Takes the requests since the last call as the new sample. It is called once per read timeout.
+
+        Samples are kept only for these tables, since the others have been dropped.
+        """
         self._sorted |= {table_id: sorted(samples) for table_id, samples in self._recent.items()}
+        self._sorted = {each: samples for each, samples in self._sorted.items() if each in table_ids}
         self._recent.clear()
         self._delays.clear()

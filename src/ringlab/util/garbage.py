@@ -1,4 +1,4 @@
-"""Keeps Python's garbage collector from slowing runs down."""
+"""Keeps Python's garbage collector from slowing down work that makes many objects."""
 
 import gc
 from collections.abc import Iterator
