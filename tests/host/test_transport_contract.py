@@ -12,6 +12,7 @@ import uvloop
 
 from ringlab.config import addresses
 from ringlab.config.spec import ClusterSpec
+from ringlab.host.host import Host
 from ringlab.rpc.grpc import transport as grpc_transport
 from ringlab.rpc.grpc.server import ClusterAccess, new_server
 from ringlab.rpc.grpc.transport import GrpcTransport
@@ -101,6 +102,20 @@ def test_messages_arrive_once_and_in_order_from_each_sender(world):
         heard = await world.arrivals("n3", 2 * len(messages))
         for name in senders:
             assert [message for sender, message in heard if sender == name] == messages
+
+
+def test_a_process_can_let_its_messages_leave_before_long_work():
+    world = Real()
+
+    @world.run
+    async def _():
+        transport, _ = await world.start("n1"), await world.start("n2")
+        outbox = transport._peers["n2"].outbox
+        await until(lambda: outbox._wake._waiters)  # The stream is open and idle.
+        transport.send("n2", b"read")
+        assert outbox.queue
+        await Host.let_messages_leave(None)
+        assert not outbox.queue
 
 
 def test_big_messages_arrive_whole(world):

@@ -99,6 +99,13 @@ class Host:
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         return self._timers.set(seconds, callback)
 
+    def let_messages_leave(self) -> Awaitable[None] | None:
+        """Returns what to await before long work, if sent messages would otherwise wait for its end.
+
+        A process writes its messages in the loop's next turn, so that they share a batch.
+        """
+        return asyncio.sleep(0)
+
     def sleep(self, seconds: float) -> Awaitable[None]:
         return self.wait(seconds)
 

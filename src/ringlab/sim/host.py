@@ -58,6 +58,9 @@ class SimulatedHost(Host):
         loop = self._virtual_loop
         return loop.schedule(loop.now + seconds, ScheduledCall(callback, (), self._gate))
 
+    def let_messages_leave(self) -> None:
+        """They have left already."""
+
     def sleep(self, seconds: float) -> Awaitable[None]:
         """A bare future is quicker than a coroutine, and every request that the model holds sleeps once."""
         loop = self._virtual_loop

@@ -184,6 +184,11 @@ class ReadExecutor:
         if for_digests:
             self._send(for_digests, time_left, digest_only=True)
         self._send(for_data, time_left, digest_only=False)
+        if (local := services.host.name) in for_data or local in for_digests:
+            # This node reads its own store last, so that the other replicas read at the same time.
+            if self._asked > 1 and (leaving := services.host.let_messages_leave()):
+                await leaving
+            self._start_local(time_left, has_remote=self._asked > 1)
         if extras and delay and not self._outcome.done():
             self._speculation_timer = services.host.call_later(delay, partial(self._speculate, extras[0]))
         return await self._outcome
@@ -196,14 +201,16 @@ class ReadExecutor:
             self._asked += 1
             digest_only = self._digests and bool(self._replies.data)
             time_left = self._context.services.host.clock.time_until(self._context.deadline)
-            self._send([replica], time_left, digest_only)
+            if replica == self._context.services.host.name:
+                self._start_local(time_left, has_remote=False)
+            else:
+                self._send([replica], time_left, digest_only)
 
     def _send(self, replicas: list[str], time_left: float, digest_only: bool) -> None:
-        """If this node is one of the replicas, it reads its own store last, while the requests travel."""
+        """Sends the request to those of the replicas that are other nodes."""
         services, trace = self._context.services, self._context.trace
-        local = services.host.name
         remote = [*replicas]
-        if here := local in remote:
+        if (local := services.host.name) in remote:
             remote.remove(local)
         if remote:
             envelope = Envelope(trace=trace) if trace else Envelope()
@@ -214,17 +221,18 @@ class ReadExecutor:
                 asked.added_columns.extend(name for name in table.added_cells if name in fetched)
             on_reply = partial(self._on_reply, services.host.clock.monotonic())
             services.messenger.request(remote, envelope, time_left, on_reply)
-        if not here:
-            return
-        capacity = services.host.capacity
+
+    def _start_local(self, time_left: float, has_remote: bool) -> None:
+        host = self._context.services.host
+        capacity = host.capacity
         if not capacity:
-            self._take_local(bool(remote), self._read_locally())
+            self._take_local(has_remote, self._read_locally())
         elif job := (stage := capacity.stages["ReadStage"]).start():
-            self._read_as(capacity, bool(remote), job)
+            self._read_as(capacity, has_remote, job)
         else:
-            read = partial(self._read_as, capacity, bool(remote))
+            read = partial(self._read_as, capacity, has_remote)
             capacity.enqueue(stage, "read", read, self._drop_local, time_left)
-            self._local_timer = services.host.call_later(time_left, self._time_out_local)
+            self._local_timer = host.call_later(time_left, self._time_out_local)
 
     def _read_locally(self) -> LocalRead | Failure:
         services = self._context.services
