@@ -154,7 +154,9 @@ class ExpressionGrammar(Parser):
     def _items(self, selecting: bool, closer: str) -> list[Expression]:
         items = [self._sum(selecting)]
         while self.accept(","):
-            items.append(self._sum(selecting))
+            # A long list, such as a vector, is mostly of bare constants, which need no search for operators.
+            is_bare = self.peek(1).key == "," and self.at_constant()
+            items.append(self.constant() if is_bare else self._sum(selecting))
         self.expect(closer)
         return items
 

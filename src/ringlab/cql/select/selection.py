@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -124,7 +125,7 @@ class Selection:
             self.has_aggregates = True
 
     def result_columns(self) -> tuple[ColumnSpec, ...]:
-        columns = self._columns()
+        columns = self._columns
         return (self.scope.spec("[json]", TEXT),) if self.is_json else columns
 
     def element_bounds(self) -> dict[str, list[list[Term]]]:
@@ -134,6 +135,7 @@ class Selection:
             found.setdefault(name, []).append(bounds)
         return {name: each for name, each in found.items() if len(each) == self.columns_read.count(name)}
 
+    @cached_property
     def _columns(self) -> tuple[ColumnSpec, ...]:
         return tuple(
             self.scope.spec(
@@ -154,11 +156,11 @@ class Selection:
         """Returns a selector for each item of the list. SELECT JSON then joins their values."""
         return [
             self.compile(each.expression, column.type, leaf)
-            for each, column in zip(self._selected, self._columns(), strict=True)
+            for each, column in zip(self._selected, self._columns, strict=True)
         ]
 
     def row_maker(self) -> RowMaker:
-        return json_rows(self._columns()) if self.is_json else plain_rows
+        return json_rows(self._columns) if self.is_json else plain_rows
 
     def stored_column(self, expression: Expression) -> ColumnMetadata | None:
         """Returns the column if the expression is just a column, with no mask and not of several cells."""
