@@ -21,6 +21,9 @@ _BATCH_BYTES = 1 << 20  # A batch ends with the message that takes it past this.
 # A batch costs as much CPU as several requests, and small batches would queue at a busy peer without ever
 # merging. So once this many are unacknowledged, the next is held back to grow, for a limited time.
 _MAX_UNACKED, _MAX_HOLD_S = 3, 0.01
+# A batch of this many messages shows that the node is under load. The next waits for its acknowledgement.
+_CROWDED = 4
+_GATHERING_TURNS = 2  # In so many turns of the loop, most of what a batch has set off reaches the queue.
 _MIN_BACKOFF_S, _MAX_BACKOFF_S = 0.1, 1.0
 _CLOSE_TIMEOUT_S = 0.5
 _PING_INTERVAL_MS = 5_000
@@ -41,6 +44,11 @@ def _pings(user_timeout_s: float) -> ChannelOptions:
         ("grpc.keepalive_timeout_ms", round(user_timeout_s * 1_000)),
         ("grpc.http2.ping_timeout_ms", _PING_TIMEOUT_MS),
     ]
+
+
+def _weight(messages: int) -> int:
+    """Returns what a batch of so many messages counts toward `_MAX_UNACKED`."""
+    return _MAX_UNACKED if messages >= _CROWDED else min(messages, 1)
 
 
 class GrpcTransport:
@@ -132,8 +140,8 @@ class _Outbox:
         self.queue: deque[bytes] = deque()
         self.stream: _Stream | None = None
         self._queued_bytes = 0
-        self._unacked = 0  # Batches sent that the other node has not acknowledged.
-        self._acks_owed = 0  # Batches received that this node has not acknowledged.
+        self._unacked = 0  # The weight of the batches sent that the other node has not acknowledged.
+        self._acks_owed = 0  # The weight of the batches received that this node has not acknowledged.
         self._closing = False
         self._wake = asyncio.Event()
         self._settled = asyncio.Event()  # The stream has ended, or the queue was thrown away.
@@ -145,10 +153,10 @@ class _Outbox:
             self.queue.append(message)
             self._queued_bytes += len(message)
 
-    def note_arrival(self, has_messages: bool, taken: int) -> None:
-        """Records a batch from the other node, which acknowledges `taken` batches of this node's."""
+    def note_arrival(self, messages: int, taken: int) -> None:
+        """Records a batch from the other node, which acknowledges a weight of `taken`."""
         self._unacked = max(0, self._unacked - taken)
-        self._acks_owed += has_messages
+        self._acks_owed += _weight(messages)
         if self._is_due():
             self._wake.set()
 
@@ -193,6 +201,11 @@ class _Outbox:
         """
         await stream.write(Batch())
         while self.stream is stream:
+            if self._acks_owed >= _MAX_UNACKED:  # The other node is busy, so a fuller batch is worth a wait.
+                for _ in range(_GATHERING_TURNS):
+                    await asyncio.sleep(0)
+                if self.stream is not stream:
+                    return
             if self._is_due():
                 await stream.write(self._next_batch())
             elif self.queue:
@@ -222,12 +235,12 @@ class _Outbox:
     def _next_batch(self) -> Batch:
         queue, batch, size = self.queue, Batch(), 0
         batch.taken, self._acks_owed = self._acks_owed, 0
-        self._unacked += bool(queue)
         append = batch.envelopes.append
         while queue and size < _BATCH_BYTES:
             append(message := queue.popleft())
             size += len(message)
         self._queued_bytes -= size
+        self._unacked += _weight(len(batch.envelopes))
         return batch
 
 
@@ -291,7 +304,6 @@ class _Link:
             messages, taken = batch.envelopes[:], batch.taken
             if not messages and not taken:
                 return  # The sender is stopping.
-            self.outbox.note_arrival(bool(messages), taken)
             for message in messages:
                 try:
                     receiver(sender, message)
@@ -299,3 +311,5 @@ class _Link:
                     asyncio.get_running_loop().call_exception_handler(
                         {"message": f"Cannot handle a message from {sender}", "exception": error}
                     )
+            # This comes last, so that the acknowledgement can share a batch with the replies.
+            self.outbox.note_arrival(len(messages), taken)
