@@ -92,7 +92,8 @@ bench: $(READY)
 	$(BIN)/python -m bench.compare $(COMPARE)
 	$(BIN)/python -m bench.simulation
 	$(BIN)/python -m bench.exploring
-	$(BIN)/python -m bench.seeds
+	$(BIN)/python -m bench.release
+	$(BIN)/python -m bench.memory
 	$(BIN)/python -m bench.processes
 	$(BIN)/python -m bench.interfaces
 	$(BIN)/python -m bench.growth

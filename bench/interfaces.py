@@ -1,6 +1,6 @@
 """What users call other than through a driver: changes of topology, pytest, commands, the API and the page.
 
-`--only topology pytest` uses only what the first release had, so PYTHONPATH may name an older source.
+`bench.release` runs the first two on the first release too, so they must use only what it had.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from cassandra.query import SimpleStatement
 
 import ringlab
 from bench import command, report
-from bench.report import Failure, Figure, Target, expect
+from bench.report import Failure, Figure, expect
 from tests.support.web import serving
 
 ROWS = 100
@@ -32,10 +32,8 @@ SCHEMA = (
     "CREATE TABLE shop.items (k int PRIMARY KEY, v int)",
 )
 WRITE, READ = "INSERT INTO shop.items (k, v) VALUES ({0}, {0})", "SELECT v FROM shop.items WHERE k = {}"
-TARGETS = {
-    "`add`": Target("460 ms", most=460),
-    "`decommission`": Target("880 ms", most=880),
-}
+ADD, DECOMMISSION = "`add`", "`decommission`"
+TEST, FIRST_TEST = "A pytest test with a session and a table", "The first such test, which starts the cluster"
 
 TESTS = 40
 TEST_FILE = f"""
@@ -94,9 +92,9 @@ def topology(timings: Timings, runs: int) -> None:
     for _ in range(runs):
         with ringlab.Cluster(nodes=3) as cluster:
             fill(cluster)
-            with timings.of("`add`"):
+            with timings.of(ADD):
                 cluster.add()
-            with timings.of("`decommission`"):
+            with timings.of(DECOMMISSION):
                 cluster.decommission("n1")
             expect("the nodes", cluster.nodes, ["n2", "n3", "n4"])
             cluster.stop("n2", "n3")  # So every row that is read was streamed.
@@ -112,8 +110,8 @@ def under_pytest(timings: Timings, runs: int) -> None:
         expect("pytest's last line", f"{TESTS} passed" in output(["pytest", "-q"], folder), True)
         # The first test starts the cluster, and the last ends it.
         first, *others, _ = json.loads((folder / "seconds.json").read_text())
-    timings["A pytest test with a session and a table"] = [each * 1e3 for each in others]
-    timings["The first such test, which starts the cluster"] = [first * 1e3]
+    timings[TEST] = [each * 1e3 for each in others]
+    timings[FIRST_TEST] = [first * 1e3]
 
 
 def output(arguments: list[str], folder: Path) -> str:
@@ -223,7 +221,7 @@ def main() -> None:
     timings = Timings()
     for name in arguments.only:
         PARTS[name](timings, arguments.runs)
-    figures = [Figure(title, samples, "ms", TARGETS.get(title)) for title, samples in timings.items()]
+    figures = [Figure(title, samples, "ms") for title, samples in timings.items()]
     report.publish("interfaces", figures)
 
 

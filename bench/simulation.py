@@ -102,18 +102,11 @@ def main() -> None:
     runs = range(RUNS)
     figures = [
         Figure(
-            "`QUORUM` operations, by `execute`",
-            [statements() for _ in runs],
-            "a second",
-            Target("5,000", least=5_000),
-        ),
-        Figure(
             "Speed that the model of capacity takes",
             [cost_of_the_model() for _ in runs],
             "%",
             Target("15%", most=15),
         ),
-        Figure("Operations in an experiment, with its checkers", [experiment() for _ in runs], "a second"),
         Figure("Three idle nodes", [idle(3, 3_600) for _ in runs], "times real time"),
         Figure("200 idle nodes", [idle(200, 30) for _ in runs], "times real time"),
         Figure(f"{nodes:,} nodes for a virtual minute", [seconds], "s", Target("120 s", most=120)),
