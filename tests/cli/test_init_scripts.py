@@ -1,6 +1,8 @@
 import os
 from contextlib import closing
 
+import psutil
+
 from ringlab.cluster.real.init_scripts import find_scripts
 from tests.support.processes import Shell, keyspace
 
@@ -44,7 +46,10 @@ def test_a_cluster_whose_scripts_were_killed_is_not_taken_for_ready(tmp_path):
     up = "up", "-n", "1", "--port", "0", "--init", "schema.cql"
     with closing(Shell(tmp_path)) as ringlab:
         with ringlab.spawn(*up) as first, script.open("w"):
+            helpers = psutil.Process(first.pid).children()
             first.kill()
+            for cqlsh in (each for each in helpers if "cqlshlib" in each.cmdline()):
+                cqlsh.kill()  # It would open the pipe again, and wait for ever.
         assert "were interrupted" in ringlab.refusal(1, *up)
         ringlab("down", "--wipe")
         assert not ringlab.state.exists()
