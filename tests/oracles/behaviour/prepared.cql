@@ -115,3 +115,11 @@ SELECT * FROM t WHERE a = ? AND b = ?;
 CREATE TABLE made (k int PRIMARY KEY);
 -- @bind
 TRUNCATE made;
+-- A bad value is refused only if the statement gets as far as using it.
+CREATE TABLE unused (k int, c int, s int static, l frozen<list<int>>, PRIMARY KEY (k, c));
+SELECT c FROM unused WHERE token(k) < token(null) AND c < 0 AND c > 0 ALLOW FILTERING;
+SELECT s, c FROM unused WHERE token(k) < token(null) AND c < 0 AND c > 0 ALLOW FILTERING;
+SELECT c FROM unused WHERE token(k) < token(null) AND c < 0 ALLOW FILTERING;
+-- @bind unset
+-- @bind null
+UPDATE unused SET l = [1] WHERE k = 1 AND c = 1 IF l[?] = 1;

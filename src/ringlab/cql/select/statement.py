@@ -112,6 +112,7 @@ class Select(Plan):
             raise InvalidRequest(NEEDS_FILTERING)
 
         self._always_reads = _reads_without_rows(selection, where)
+        self._selects_static = any(self.table.columns[n].kind == "static" for n in selection.columns_read)
         restricted = [each.columns[0].name for each in where.others]
         self.queried = queried_cells(self.table, {*selection.columns_read, *restricted})
         self._element_bounds = {
@@ -163,7 +164,8 @@ class Select(Plan):
                 check_keys(keys)
         else:
             slices = self._slices(binding)
-            spans = bounds.token_ranges(self._token, binding)
+            is_scanned = slices or self._always_reads or self._selects_static
+            spans = bounds.token_ranges(self._token, binding) if is_scanned else []
         bounds.check_combinations(len(spans) * len(slices))
         return Query(
             spans if slices else [],

@@ -187,6 +187,8 @@ def _element(type: ListOf | MapOf, collection: bytes | None, key: Value) -> byte
     is_map = isinstance(type, MapOf)
     if is_map and key is UNSET:
         key = b""  # Cassandra looks up an unset key as the empty value.
+    if key is not None and collection is None and not type.multi_cell:
+        return None
     if key is None or key is UNSET:
         raise InvalidRequest(
             f"Invalid {'unset' if key else 'null'} value for {'map' if is_map else 'list'} element access"
@@ -197,8 +199,6 @@ def _element(type: ListOf | MapOf, collection: bytes | None, key: Value) -> byte
         wanted = sort_key(key)
         entries = zip(items[::2], items[1::2], strict=True)
         return next((value for known, value in entries if sort_key(known) == wanted), None)
-    if collection is None and not type.multi_cell:
-        return None
     if (index := int.from_bytes(key, signed=True)) < 0:
         raise InvalidRequest(f"Invalid negative list index {index}")
     return items[index] if index < len(items) else None
