@@ -230,14 +230,16 @@ def test_grpc_outlives_a_bug_in_the_receiver():
     @world.run
     async def _():
         reported, quotients = [], []
-        asyncio.get_running_loop().set_exception_handler(lambda _, news: reported.append(news["exception"]))
+        asyncio.get_running_loop().set_exception_handler(lambda _, news: reported.append(news))
         await world.start("n2", receiver=lambda _, message: quotients.append(6 // int(message)))
         n1 = await world.start("n1")
         for message in (b"2", b"0", b"3"):
             n1.send("n2", message)
         await until(lambda: len(quotients) == 2)
         assert quotients == [3, 2]
-        assert [type(error) for error in reported] == [ZeroDivisionError]
+        # gRPC also reports here the late ends of calls from an earlier test, whose loop is closed.
+        own = [news for news in reported if news["message"] == "Cannot handle a message from n1"]
+        assert [type(news["exception"]) for news in own] == [ZeroDivisionError]
 
 
 def test_grpc_takes_no_node_for_the_one_that_had_its_address():
