@@ -3,6 +3,9 @@ from random import Random
 import pytest
 
 from ringlab.ring.allocation.allocator import allocate
+from ringlab.ring.allocation.large_rings import LargeRing
+from ringlab.ring.allocation.loads import Loads
+from ringlab.ring.allocation.replicated import balance_replicas
 from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy
 from ringlab.ring.ring import Member, Ring
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
@@ -47,3 +50,47 @@ def test_any_ring_yields_as_many_free_tokens_as_asked_for(seed):
         assert len(set(tokens) - set(Ring(members).tokens)) == len(tokens) == count
         assert all(MIN_TOKEN < token <= MAX_TOKEN for token in tokens)
         members.append(Member(f"n{number}", *place, tokens))
+
+
+def random_ring(random):
+    """The arguments of `balance_replicas`. Evenly spaced tokens give ties, and cramped ones test the wrap."""
+    factor, size = random.randint(2, 4), random.randint(8, 60)
+    tokens = random.choice(
+        [
+            [random.randint(MIN_TOKEN, MAX_TOKEN) for _ in range(size)],
+            [MIN_TOKEN + number * 2**59 for number in range(32)],
+            [MIN_TOKEN, MAX_TOKEN, *random.sample(range(-40, 40), size)],
+            [MAX_TOKEN - number for number in random.sample(range(100), size)],
+        ]
+    )
+    random.shuffle(tokens)
+    names = [f"n{number}" for number in range(random.randint(5, min(20, len(tokens))))]
+    owners = {token: names[number % len(names)] for number, token in enumerate(tokens)}
+    if random.random() < 0.5:
+        return owners, {name: name for name in names}, "", random.randint(1, 8), factor
+    racks = {name: f"r{number % (factor + 1)}" for number, name in enumerate(names)}
+    return owners, racks, "r1", random.randint(1, 8), factor
+
+
+def test_numpy_gives_every_cost_to_the_last_bit():
+    random = Random(0)
+    for _ in range(200):
+        *_, count, _ = ring = random_ring(random)
+        plain, quick = Loads(*ring), LargeRing(*ring)
+        assert list(quick.candidates) == list(plain.candidates)
+        left = dict(enumerate(plain.candidates))
+        for place in random.sample(list(left), count):
+            costs = quick.costs(0.3)
+            assert [costs[each] for each in left] == [plain.cost(token, 0.3) for token in left.values()]
+            plain.insert(left[place])
+            quick.insert(left.pop(place))
+
+
+def test_numpy_chooses_the_queues_tokens_or_leaves_a_tie_to_it():
+    random, ties = Random(1), 0
+    for _ in range(300):
+        ring = random_ring(random)
+        chosen = LargeRing(*ring).choose()
+        assert chosen in (None, balance_replicas(*ring))
+        ties += chosen is None
+    assert 20 < ties < 250

@@ -8,6 +8,7 @@ from random import Random
 
 from ringlab.ring.allocation.allocator import allocate, random_token
 from ringlab.ring.ring import Member
+from ringlab.util.garbage import rare_collections
 
 # The allocator examines the whole ring for every node. Past this size, further nodes draw random tokens,
 # as Cassandra's nodes do with the allocator off.
@@ -21,6 +22,7 @@ def with_tokens(members: Sequence[Member], num_tokens: int, replication_factor: 
 
 
 @lru_cache(maxsize=8)  # Tests and loops over seeds build the same cluster again and again.
+@rare_collections()
 def _with_tokens(members: tuple[Member, ...], num_tokens: int, replication_factor: int) -> tuple[Member, ...]:
     random = Random(0)
     joined = {member.name: member for member in members if member.tokens}

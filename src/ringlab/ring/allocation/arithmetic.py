@@ -39,6 +39,8 @@ def cut(left: int, right: int, ratio: float) -> int:
 
 def cut_widest(tokens: Iterable[int], count: int, seed: int) -> list[int]:
     """Returns `count` new tokens. Each splits the range that is widest after the earlier splits."""
+    if not count:
+        return []
     ends = sorted(tokens)
     widest = [(-size(ends[index - 1], right), right, ends[index - 1]) for index, right in enumerate(ends)]
     heapq.heapify(widest)
