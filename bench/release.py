@@ -9,17 +9,21 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
 import ringlab
-from bench import command, interfaces, report, seeds, simulation
-from bench.report import Comparison, Failure, Target
+from bench import command, interfaces, report, seeds
+from bench.measures import TWICE
+from bench.report import Comparison, Failure, Target, expect
+from bench.simulation import create_table, write_and_read
+from ringlab import lab
 
 RELEASE = "34dab59"
 
-TWICE, FIVEFOLD = Target("2", least=2), Target("5", least=5)
+FIVEFOLD = Target("5", least=5)
 OPERATIONS = Comparison("Simulated `QUORUM` operations", "a second", Target("1.5", least=1.5), True)
 EXPERIMENT = Comparison("The same in an experiment, with its checkers", "a second", None, True)
 TIMED = [
@@ -31,6 +35,31 @@ TIMED = [
 SEEDS = [Comparison(title, "seeds a second", TWICE, True) for title in (*seeds.SHORT, *seeds.EXPLORED)]
 
 
+def statements() -> float:
+    """QUORUM writes and reads, in turn, through `execute`."""
+    count = 10_000
+    cluster = ringlab.Simulation(nodes=3)
+    create_table(cluster)
+    started = time.perf_counter()
+    for key in range(count // 2):
+        write_and_read(cluster, key, "n1", "n1")
+    return count / (time.perf_counter() - started)
+
+
+def experiment() -> float:
+    """The same through a whole experiment: script, ten clients, history and every checker."""
+    described = lab.Experiment(
+        clients={"count": 10, "rate": 100},
+        workload={"keys": 100},
+        duration=10,
+        expect={"stale_reads": "none"},
+    )
+    started = time.perf_counter()
+    outcome = lab.run(described, explain=False)
+    expect("whether the experiment passed", outcome.passed, True)
+    return len(outcome.history.workload) / (time.perf_counter() - started)
+
+
 def measure() -> dict[str, float]:
     """Takes one sample of each measure, from whichever source was imported."""
     logging.disable()
@@ -38,7 +67,7 @@ def measure() -> dict[str, float]:
     interfaces.topology(timings, 1)
     interfaces.under_pytest(timings, 1)
     figures = {title: median(samples) for title, samples in timings.items()}
-    figures |= {OPERATIONS.title: simulation.statements(), EXPERIMENT.title: simulation.experiment()}
+    figures |= {OPERATIONS.title: statements(), EXPERIMENT.title: experiment()}
     return figures | seeds.rates()
 
 

@@ -9,7 +9,6 @@ from statistics import median
 import ringlab
 from bench import command, report
 from bench.report import Figure, Target, expect
-from ringlab import lab
 
 RUNS = 3
 MINUTE = 60
@@ -29,19 +28,8 @@ def write_and_read(cluster: ringlab.Simulation, key: int, writer: str, reader: s
     expect("a key's value", rows, [(key,)])
 
 
-def statements() -> float:
-    """QUORUM writes and reads, in turn, through `execute`."""
-    count = 10_000
-    cluster = ringlab.Simulation(nodes=3)
-    create_table(cluster)
-    started = time.perf_counter()
-    for key in range(count // 2):
-        write_and_read(cluster, key, "n1", "n1")
-    return count / (time.perf_counter() - started)
-
-
 def cost_of_the_model() -> float:
-    """The percentage of `statements`' speed that the model of capacity takes. The two sides take turns."""
+    """The percentage of the speed of requests that the model of capacity takes. The two sides take turns."""
     clusters = [ringlab.Simulation(nodes=3, capacity=capacity) for capacity in ("unlimited", "medium")]
     for cluster in clusters:
         create_table(cluster)
@@ -54,20 +42,6 @@ def cost_of_the_model() -> float:
 
     turns = [[timed(cluster, first) for cluster in clusters] for first in range(0, 4_000, 50)]
     return 100 * (1 - median(without / modelled for without, modelled in turns))
-
-
-def experiment() -> float:
-    """The same through a whole experiment: script, ten clients, history and every checker."""
-    described = lab.Experiment(
-        clients={"count": 10, "rate": 100},
-        workload={"keys": 100},
-        duration=10,
-        expect={"stale_reads": "none"},
-    )
-    started = time.perf_counter()
-    outcome = lab.run(described, explain=False)
-    expect("whether the experiment passed", outcome.passed, True)
-    return len(outcome.history.workload) / (time.perf_counter() - started)
 
 
 def idle(nodes: int, seconds: int) -> float:
