@@ -14,16 +14,16 @@ def call_later(seconds, callback):
     asyncio.get_running_loop().call_later(seconds, callback)
 
 
-@pytest.fixture(params=["files", "memory"])
+@pytest.fixture(params=["files", "files without fsync", "memory"])
 def reopen(request, tmp_path):
     """Gives the same disk each time, as a restarted node would find it."""
     memory, opened = MemoryDisk(), []
 
     def open_files():
-        opened.append(FileDisk(tmp_path / "data"))
+        opened.append(FileDisk(tmp_path / "data", skips_fsync=request.param == "files without fsync"))
         return opened[-1]
 
-    yield open_files if request.param == "files" else lambda: memory
+    yield (lambda: memory) if request.param == "memory" else open_files
     for disk in opened:
         disk.close()
 

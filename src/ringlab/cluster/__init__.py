@@ -22,3 +22,10 @@ from pathlib import Path
 def home() -> Path:
     """The folder of the command line's cluster."""
     return Path(os.environ.get("RINGLAB_DIR") or ".ringlab").absolute()
+
+
+def temporary_home() -> Path:
+    """Chooses the folder of a temporary cluster, without creating it."""
+    from tempfile import gettempdir  # It is slow to import, and most commands do not need it.
+
+    return Path(gettempdir(), f"ringlab-{os.urandom(8).hex()}")

@@ -28,8 +28,11 @@ class Cluster(RealCluster):
         detached: bool = False,
         **keys: Any,
     ) -> None:
-        self._lifecycle = ClusterLifecycle(file, directory, detached, keys)
-        super().__init__(LocalBackend(self._lifecycle))
+        self._adopt(ClusterLifecycle(file, directory, detached, keys))
+
+    def _adopt(self, lifecycle: ClusterLifecycle) -> None:
+        self._lifecycle = lifecycle
+        super().__init__(LocalBackend(lifecycle))
 
     @staticmethod
     def attach(directory: FilePath | None = None) -> RealCluster:

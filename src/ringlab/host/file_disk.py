@@ -16,11 +16,16 @@ _SMALL_READ = 64 << 10  # A larger read first asks for the file's size, so as no
 
 
 class FileDisk:
-    """The `Disk` of a node process. Only syncs run on other threads; all else blocks the event loop."""
+    """The `Disk` of a node process. Only syncs run on other threads; all else blocks the event loop.
 
-    def __init__(self, folder: Path) -> None:
+    With `skips_fsync`, synced data survives every fault of ringlab's, but not a crash of the real machine.
+    A power loss is made by `FaultyDisk`, from its own record of what was synced.
+    """
+
+    def __init__(self, folder: Path, skips_fsync: bool = False) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
+        self._skips_fsync = skips_fsync
         self._open: dict[str, int] = {}  # Descriptors by name, the least recently used first.
         self._unlisted: set[str] = set()  # New files, whose entry in the folder is not yet durable.
         # Plain threads take jobs from this queue. An executor's overhead would match a fast disk's sync.
@@ -49,6 +54,9 @@ class FileDisk:
 
     def sync(self, name: str, done: Synced) -> None:
         loop = asyncio.get_running_loop()
+        if self._skips_fsync:
+            loop.call_soon(done, None)
+            return
         try:
             # The thread gets its own descriptor, since the file may be deleted and closed while it waits.
             descriptor = os.dup(self._descriptor(name))
@@ -122,7 +130,8 @@ class FileDisk:
             os.close(self._open.pop(name))
 
     def _sync_folder(self) -> None:
-        _sync_and_close(os.open(self._folder, os.O_RDONLY))
+        if not self._skips_fsync:
+            _sync_and_close(os.open(self._folder, os.O_RDONLY))
         self._unlisted.clear()
 
 

@@ -10,7 +10,7 @@ that asks for a cluster. A test marked `ringlab_explore` gets a new simulation f
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import closing, nullcontext
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -159,14 +159,16 @@ def ringlab_session(ringlab_cluster: Cluster | Simulation, ringlab_keyspace: str
 @pytest.fixture(scope="session")
 def ringlab_suite_cluster(_ringlab_pool: Pool) -> Iterator[Cluster]:
     """A running ringlab.Cluster that lasts for the whole run, with its data and its faults."""
+    from ringlab.pytest_plugin.pool import start_cluster
     from ringlab.pytest_plugin.refusals import plainly
-    from ringlab.pytest_plugin.shared import SharedCluster
 
-    with ExitStack() as stack:
-        with plainly("cannot provide the cluster"):
-            cluster = stack.enter_context(SharedCluster(_ringlab_pool.describe({})))
+    with plainly("cannot provide the cluster"):
+        cluster = start_cluster(_ringlab_pool.describe({}))
+    try:
         cluster.begin_test()
         yield cluster
+    finally:
+        cluster.discard()
 
 
 @pytest.fixture(scope="session")

@@ -6,21 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from cassandra import AuthenticationFailed, ConsistencyLevel
-from cassandra.auth import PlainTextAuthenticator
-from cassandra.cluster import Cluster as Driver
-from cassandra.connection import ConnectionException, DefaultEndPoint
-from cassandra.protocol import RESULT_KIND_SCHEMA_CHANGE, QueryMessage
+from cassandra import ConsistencyLevel
+from cassandra.protocol import RESULT_KIND_SCHEMA_CHANGE
 from cassandra.query import SimpleStatement
 
 from ringlab.cluster.asking import require_awake
 from ringlab.cluster.driver_access import DriverAccess
 from ringlab.cluster.real.base import RealCluster
-from ringlab.util.user_errors import ClusterError
+from ringlab.pytest_plugin.bare_connection import TIMEOUT, BareConnection
 
 Execute = Callable[[str], list[Any]]  # It runs a statement at ALL, and returns any rows.
 
-_TIMEOUT = 10.0  # Seconds. The driver's sessions wait as long for an answer, and for schemas to agree.
 _POLL = 0.002
 _NEEDS_NO_REPLICA = re.compile(r"\s*(CREATE|ALTER|DROP|USE)\s", re.IGNORECASE)
 
@@ -47,23 +43,20 @@ def _in_session(cluster: DriverAccess) -> Iterator[Execute]:
 
 @contextmanager
 def _on_connection(cluster: RealCluster) -> Iterator[Execute]:
-    """Uses one bare connection of the driver's, since a session takes longer to open than a test to run."""
+    """Uses one bare connection, since a session takes longer to open than a test to run."""
     has_changed_schema = False
-
-    def send(cql: str) -> Any:
-        return connection.wait_for_response(QueryMessage(cql, ConsistencyLevel.ALL), _TIMEOUT)
 
     def execute(cql: str) -> list[Any]:
         nonlocal has_changed_schema
         if not _NEEDS_NO_REPLICA.match(cql):
             await_agreement()
-        result = send(cql)
+        [result] = connection.run(cql)
         has_changed_schema |= result.kind == RESULT_KIND_SCHEMA_CHANGE
         return list(result.parsed_rows or ())
 
     def await_agreement() -> None:
         nonlocal has_changed_schema
-        deadline = time.monotonic() + _TIMEOUT
+        deadline = time.monotonic() + TIMEOUT
         while (
             has_changed_schema
             and any(map(cluster.backend.is_awake, behind()))
@@ -73,26 +66,14 @@ def _on_connection(cluster: RealCluster) -> Iterator[Execute]:
         has_changed_schema = False
 
     def behind() -> list[str]:
-        [(own,)] = send("SELECT schema_version FROM system.local").parsed_rows
-        versions = dict(send("SELECT host_id, schema_version FROM system.peers").parsed_rows)
+        local, peers = connection.run(
+            "SELECT schema_version FROM system.local", "SELECT host_id, schema_version FROM system.peers"
+        )
+        [(own,)], versions = local.parsed_rows, dict(peers.parsed_rows)
         return [each.name for each in endpoints if versions.get(each.host_id, own) != own]
 
     first, *_ = endpoints = list(cluster.endpoints.values())
     require_awake(cluster.backend, [first.name])
-    login, tls = cluster.credentials, cluster.tls
-    Driver.connection_class.initialize_reactor()
-    try:
-        connection = Driver.connection_class.factory(
-            DefaultEndPoint(first.address, first.port),
-            _TIMEOUT,
-            protocol_version=5,
-            compression=False,
-            user_type_map={},  # Without it, the driver cannot read a row that has a user-defined type.
-            authenticator=login and PlainTextAuthenticator(login.username, login.password),
-            ssl_context=tls and tls.client_context(),
-        )
-    except (ConnectionException, AuthenticationFailed, OSError) as error:
-        raise ClusterError(f"cannot connect to {first.name}: {error}") from None
-    with closing(connection):
+    with closing(BareConnection(first, cluster.credentials, cluster.tls)) as connection:
         yield execute
         await_agreement()

@@ -1,13 +1,30 @@
 """The clusters that one pytest process keeps running."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ringlab.cluster import temporary_home
+from ringlab.cluster.processes import forkserver
 from ringlab.cluster.real.environment import stand_in
 from ringlab.config.spec import ClusterSpec
-from ringlab.pytest_plugin.shared import SharedCluster
 from ringlab.util.user_errors import UsageError
+
+if TYPE_CHECKING:
+    from ringlab.pytest_plugin.shared import SharedCluster
+
+
+def start_cluster(spec: ClusterSpec) -> SharedCluster:
+    """The fork server imports a node's code while this process imports the commands and the driver."""
+    folder = temporary_home()
+    with forkserver.started_early(str(folder)):
+        from ringlab.pytest_plugin.shared import SharedCluster
+
+        cluster = SharedCluster(spec, folder)
+        cluster.up()
+    return cluster
 
 
 class Pool:
@@ -31,8 +48,7 @@ class Pool:
         if not cluster:
             if len(self._clusters) == self._most:
                 self._clusters.pop(0).discard()
-            cluster = SharedCluster(spec)
-            cluster.up()
+            cluster = start_cluster(spec)
         self._clusters.append(cluster)
         cluster.begin_test()
         return cluster

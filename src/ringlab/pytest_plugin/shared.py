@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from cassandra.metadata import protect_name
@@ -14,6 +15,7 @@ from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.inspect import has_stalled_connections, sees_all_up
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.processes.event_file import last_events
+from ringlab.cluster.processes.lifecycle import ClusterLifecycle
 from ringlab.cluster.real.backend import Tail
 from ringlab.cluster.real.driver_client import DRIVER_ERRORS
 from ringlab.config.spec import ClusterSpec
@@ -44,8 +46,8 @@ class SharedCluster(Cluster):
     so a test can still listen to events itself.
     """
 
-    def __init__(self, description: ClusterSpec) -> None:
-        super().__init__(description)
+    def __init__(self, description: ClusterSpec, directory: Path | None = None) -> None:
+        self._adopt(ClusterLifecycle(description, directory, detached=False, keys={}, for_tests=True))
         self.description = description
         self._effects = Effect.NONE  # Of all the commands that the present test has given.
         self._has_listener = False

@@ -1,7 +1,6 @@
 """Brings a folder's nodes up and down. It imports none of the commands, so `ringlab up` starts quickly."""
 
 import secrets
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -10,6 +9,7 @@ from typing import Any
 
 from msgspec import structs
 
+from ringlab.cluster import temporary_home
 from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.processes.folder.manifest import ClusterManifest
 from ringlab.cluster.processes.launcher import Launcher
@@ -37,7 +37,10 @@ def nodes_to_start(members: Sequence[Member], named: Sequence[str]) -> list[str]
 
 
 class ClusterLifecycle:
-    """Writes the manifest and starts every node, and later stops them. It takes `Cluster`'s arguments."""
+    """Writes the manifest and starts every node, and later stops them. It takes `Cluster`'s arguments.
+
+    A cluster that is `for_tests` is temporary even in a given directory, and its nodes skip fsync.
+    """
 
     def __init__(
         self,
@@ -45,14 +48,14 @@ class ClusterLifecycle:
         directory: str | PathLike[str] | None,
         detached: bool,
         keys: dict[str, Any],
+        for_tests: bool = False,
     ) -> None:
         self._keys = keys
         self._spec = describe(file, keys).for_processes() if file or keys.keys() - {"port"} else None
-        self._temporary = directory is None
+        self._temporary = directory is None or for_tests
+        self._for_tests = for_tests
         self._detached = detached
-        self.folder = ClusterFolder(
-            Path(directory or Path(tempfile.gettempdir(), f"ringlab-{secrets.token_hex(8)}"))
-        )
+        self.folder = ClusterFolder(Path(directory or temporary_home()))
         self.launcher = Launcher(self.folder, exit_with_parent=not detached)
         self._watchdog = Watchdog(self.folder.path)
 
@@ -104,6 +107,7 @@ class ClusterLifecycle:
                     faults,
                     added_settings=stored.added_settings if stored else {},
                     password=password,
+                    skips_fsync=self._for_tests,
                 )
             )
             names = [name for name in names if name not in inventory.newcomers]

@@ -79,9 +79,8 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     clock = Clock(lambda: time.time_ns() // 1_000, time.monotonic)
     settings = manifest.settings_of(local.member)
     transport = GrpcTransport(local, grpc_server, manifest.access, settings.internode_tcp_user_timeout)
-    host = Host(
-        name, loop, clock, FileDisk(folder.node(name).data), transport, Random(), logging.getLogger(name)
-    )
+    disk = FileDisk(folder.node(name).data, manifest.skips_fsync)
+    host = Host(name, loop, clock, disk, transport, Random(), logging.getLogger(name))
     host.links.match_counts = folder.node(name).match_counts()
     host.links.on_match = lambda: folder.node(name).save_match_counts(host.links.match_counts)
     host.apply(manifest.faults)

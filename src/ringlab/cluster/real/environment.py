@@ -3,13 +3,15 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ringlab.cluster.real.base import RealCluster
 from ringlab.cluster.real.tools import TOOLS, on_path, write_tools
 from ringlab.config.cluster_file import load, spec_of
 from ringlab.config.spec import ClusterSpec
 from ringlab.config.yaml_file import YamlFile
+
+if TYPE_CHECKING:
+    from ringlab.cluster.real.base import RealCluster
 
 
 def stand_in(file: Path | None, keys: Mapping[str, Any]) -> ClusterSpec:
@@ -21,7 +23,7 @@ def stand_in(file: Path | None, keys: Mapping[str, Any]) -> ClusterSpec:
     return load(file, **{**default, **keys})
 
 
-def variables(cluster: RealCluster, inherited: Mapping[str, str] | None = None) -> dict[str, str]:
+def variables(cluster: "RealCluster", inherited: Mapping[str, str] | None = None) -> dict[str, str]:
     """Returns `inherited` with this cluster's variables set, and those of any other cluster removed.
 
     The PATH begins with a folder in which `nodetool` and `cqlsh` are aimed at this cluster.

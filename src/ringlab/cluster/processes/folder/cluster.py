@@ -12,6 +12,7 @@ import msgspec
 from ringlab.cluster import home
 from ringlab.cluster.processes.folder.files import (
     draft_of,
+    read_whole,
     remove_if_empty,
     require_absent,
     write_json,
@@ -98,20 +99,20 @@ class ClusterFolder:
     def load(self) -> ClusterManifest:
         if self.attachment.exists():
             raise ClusterError(f"{self.path} is attached to a cluster elsewhere; `ringlab detach` frees it")
-        if not self.exists():
-            if self._found_nodes():
-                raise DamagedManifest(
-                    f"{self._manifest} is missing; `ringlab down --wipe` discards the nodes"
-                )
-            raise ClusterError(f"there is no cluster in {self.path}; start one with `ringlab up`")
         try:
             # One command reads the manifest many times, and another program may change it at any moment.
-            data, known = self._manifest.read_bytes(), self._decoded
+            data, known = read_whole(self._manifest), self._decoded
             if known is None or known[0] != data:
                 if msgspec.json.decode(data, type=Versioned).format_version > FORMAT_VERSION:
                     raise ClusterError(f"{self.path} was written by a newer ringlab, and is left untouched")
                 self._decoded = known = data, decode_manifest(data)
             return known[1]
+        except (FileNotFoundError, NotADirectoryError):
+            if self._found_nodes():
+                raise DamagedManifest(
+                    f"{self._manifest} is missing; `ringlab down --wipe` discards the nodes"
+                ) from None
+            raise ClusterError(f"there is no cluster in {self.path}; start one with `ringlab up`") from None
         except (msgspec.DecodeError, UnicodeError, RecursionError, PermissionError) as error:
             raise DamagedManifest(f"{self._manifest} is damaged: {error}") from None
 

@@ -47,6 +47,7 @@ class ClusterManifest(Versioned, frozen=True, rename={"inventory": "membership"}
     recording: str = ""
     added_settings: dict[str, Overrides] = {}  # What `add` gave to each node, by its name.
     password: str = ""  # That of the cluster's own login, for the nodes that ask clients to log in.
+    skips_fsync: bool = False  # The data need not outlive a crash of the machine. `FileDisk` says more.
     # The remaining fields are for deployed nodes, each of which has its own copy of the manifest.
     kept: Kept | None = None
     cluster_id: str = ""

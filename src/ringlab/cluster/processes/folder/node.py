@@ -4,6 +4,7 @@ import fcntl
 import re
 import signal
 from contextlib import closing, suppress
+from io import FileIO
 from pathlib import Path
 
 import msgspec
@@ -47,11 +48,11 @@ class NodeFolder:
 
         A node locks its pid file for as long as it lives, so the id in an unlocked file is stale.
         """
-        with suppress(FileNotFoundError, NotADirectoryError), self.pid_file.open() as file:
+        with suppress(FileNotFoundError, NotADirectoryError), FileIO(self.pid_file) as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                return int(text) if (text := file.read()).isdecimal() else None
+                return int(text) if (text := file.readall()).isdigit() else None
         return None
 
     def is_ringlabs(self) -> bool:
