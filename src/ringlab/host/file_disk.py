@@ -54,14 +54,15 @@ class FileDisk:
 
     def sync(self, name: str, done: Synced) -> None:
         loop = asyncio.get_running_loop()
-        if self._skips_fsync:
-            loop.call_soon(done, None)
-            return
         try:
             # The thread gets its own descriptor, since the file may be deleted and closed while it waits.
             descriptor = os.dup(self._descriptor(name))
         except OSError as error:
             done(error)
+            return
+        if self._skips_fsync:
+            os.close(descriptor)
+            loop.call_soon(done, None)
             return
 
         def job() -> None:
