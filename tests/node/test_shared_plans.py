@@ -1,6 +1,8 @@
 """Statements that differ only in their literals share a plan, and nobody can tell."""
 
+import re
 from collections import defaultdict
+from itertools import islice
 
 import pytest
 
@@ -75,10 +77,50 @@ def test_a_shared_plan_answers_and_refuses_as_a_plan_of_its_own_does(number, mon
     assert shared == outcomes_of(script.keyspace, texts)
 
 
+def test_statements_with_vectors_share_plans_unnoticed(monkeypatch):
+    random = random_for(0)
+    usual = ["0", "-0", "1", "-2.", "0.1", "1e-46", "3.5e38", "1E+17", "16777217", "1.0000000596046448"]
+    unusual = [*AWKWARD["FLOAT"], "9" * 400, "0." + "0" * 400 + "1", "'a'", "null", "1 + 1", "1, 2", "1 /**/"]
+
+    def vector(_):
+        items = [random.choice(unusual if random.random() < 0.03 else usual) for _ in range(3)]
+        return f"[{random.choice([',', ', ']).join(items)}]"
+
+    forms = [
+        "INSERT INTO t (k, v) VALUES (#, @)",
+        'UPDATE t SET "[d]" = @, l = @ WHERE k = #',
+        "SELECT k, similarity_cosine(v, @), similarity_euclidean(v, @) FROM t ORDER BY v ANN OF @ LIMIT 2",
+        'SELECT similarity_dot_product("[d]", @), similarity_cosine(@, v), v, l FROM t WHERE k = #',
+        "SELECT JSON similarity_cosine(v, @) AS near, similarity_euclidean(v, @) FROM t WHERE k = #",
+        "SELECT k, max(similarity_euclidean(v, @)), similarity_dot_product(v, @) FROM t GROUP BY k",
+        "SELECT similarity_cosine(l, @) FROM t",
+    ]
+    texts = [
+        'CREATE TABLE t (k int PRIMARY KEY, v vector<float, 3>, "[d]" vector<float, 3>, l list<double>)',
+        "CREATE INDEX ON t (v) USING 'sai'",
+    ]
+    for form in random.choices(forms, [3, 2, 3, 1, 1, 1, 0.2], k=300 * ROUNDS):
+        texts.append(re.sub("@", vector, form.replace("#", str(random.randrange(4)))))
+    shared = outcomes_of("ks", texts)
+    assert sum(len(outcome) == 4 and outcome[1] != "[]" for outcome in shared) > 40
+    monkeypatch.setattr(statements, "_LONGEST_SHARED", 0)
+    assert shared == outcomes_of("ks", texts)
+
+
+def test_a_search_for_another_vector_is_not_planned_again(cluster):
+    cluster.execute("CREATE TABLE near (k int PRIMARY KEY, v vector<float, 100>)")
+    cluster.execute("CREATE INDEX ON near (v) USING 'sai'")
+    cache = cluster.backend.machines["n1"].node.statements
+    search = "SELECT similarity_cosine(v, {0}) FROM near ORDER BY v ANN OF {0} LIMIT 5"
+    first, _, third = (calls_made(cache.parse, search.format([k + 0.1] * 100), "ks") for k in range(3))
+    assert third < first / 5
+
+
 def test_the_literals_that_are_split_off_are_those_of_the_lexer():
     random = random_for(0)
     texts = [step.statement for script in random.sample(SCRIPTS, 20) for step in script.steps()]
     spares = [*words_of(" ".join(texts)), "/* 1 */", "-- '\n", '"a 1"', "-", "P1D", "$$", "true", "e5"]
+    spares += ["[1,2]", "[ -1.,\n2E+3 ]", "[1, 2, 3d]", "[1..2, 3]", "[1, 2 /* 3 */]", "[0, 0x1]", "[1,"] * 20
     for text in random.choices(texts, k=1500 * ROUNDS):
         text = damaged_text(random, text, spares)
         try:
@@ -87,8 +129,10 @@ def test_the_literals_that_are_split_off_are_those_of_the_lexer():
             continue
         shape, literals = split_literals(text)
         assert literals == [(token.kind, token.text) for token in tokens if token.kind in LITERALS]
-        sources = [text[start:end] for _, start, end in literals_of(text)]
-        rebuilt = "".join(map(str.__add__, shape[::2], [*sources, ""]))
+        sources, rebuilt = (text[start:end] for _, start, end in literals_of(text)), ""
+        for before, kind in zip(shape[::2], shape[1::2], strict=True):
+            listed = kind.startswith("NUMBERS") and islice(sources, int(kind.removeprefix("NUMBERS")))
+            rebuilt += before + (f"[{','.join(listed)}]" if listed else next(sources, ""))
         assert [token[:2] for token in tokenize(rebuilt)] == [token[:2] for token in tokens]
 
 

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable
+from copy import copy
 
 from msgspec.structs import replace
 
 from ringlab.cql.ddl import parse_ddl
 from ringlab.cql.describe.statement import parse_describe
-from ringlab.cql.expressions.lifting import LiftedTerms
+from ringlab.cql.expressions.lifting import LiftedTerms, Literals
 from ringlab.cql.expressions.terms import Scope
-from ringlab.cql.parse.parser import Parser, QualifiedName, constant_of
+from ringlab.cql.parse.parser import Parser, QualifiedName
 from ringlab.cql.parse.statements import Grammar
 from ringlab.cql.parse.syntax import (
     BatchStatement,
@@ -63,20 +64,23 @@ class SharedPlan:
         self.is_sharable = bool(literals) and len(literals) == grammar.constants
         self._kept = [(at, each) for at, each in enumerate(literals) if at not in self._lifted.numbers]
 
-    def terms_for(self, literals: list[tuple[str, str]]) -> list[Term] | None:
-        """Returns the lifted terms of another statement of this shape, or None if it needs its own plan.
+    def for_literals(self, literals: Literals) -> tuple[Plan, list[Term]] | None:
+        """Returns the plan and the lifted terms of another statement of this shape.
 
-        So does one with a wrong literal, because planning reports a statement's mistakes in the right order.
+        It returns None if the statement needs a plan of its own. So does one with a wrong literal, because
+        planning reports a statement's mistakes in the right order.
         """
         for number, literal in self._kept:
             if literals[number] != literal:
                 return None
         try:
-            return self._lifted.compile_with(
-                [constant_of(kind, text, number) for number, (kind, text) in enumerate(literals)]
-            )
+            planned, terms = self.plan, self._lifted.compile_with(literals)
         except (RequestError, OverflowError):
             return None
+        if self._lifted.named_after_vectors:
+            planned = copy(planned)
+            planned.columns = self._lifted.rename(planned.columns, literals)
+        return planned, terms
 
 
 def _plan(
@@ -124,8 +128,7 @@ def check(
         if schema.keyspaces[scope.table.keyspace].virtual:  # Cassandra filters a virtual table unasked.
             statement = replace(statement, allow_filtering=True)
         if lifted:
-            lifted.keep(each.expression for each in statement.selected)
-            lifted.keep([statement.group_function] if statement.group_function else [])
+            lifted.keep_selectors(statement)
         planned = Select(statement, scope, strict)
     elif isinstance(statement, TruncateStatement):
         planned = Truncate(scope.table)

@@ -77,31 +77,46 @@ class Statements:
         self._parsed = _Cache(_PARSED_BUDGET)
         self._prepared = _Cache(PREPARED_BUDGET)
         self._shapes = _Cache(_PARSED_BUDGET)  # It holds a statement of each shape, for its SharedPlan.
+        # The latest statements that took another's plan. Few come again, so they are all dropped together.
+        self._sharing: dict[tuple[str | None, str], PlannedStatement] = {}
+        self._sharing_bytes = 0
 
     def parse(self, cql: str, keyspace: str | None) -> PlannedStatement:
-        statement = self._parsed.get((keyspace, cql))
-        if statement is None:
-            statement = self._plan(cql, keyspace)
-            self._parsed.put((keyspace, cql), statement)
+        if statement := self._parsed.get(key := (keyspace, cql)) or self._sharing.get(key):
+            return statement
+        if reads_only_system_table(cql):
+            statement = PlannedStatement(cql, keyspace, _plan_of_system_read(cql, self._strict))
+        elif len(cql) > _LONGEST_SHARED:
+            statement = PlannedStatement(
+                cql, keyspace, plan(cql, keyspace, self._schema.current, self._strict)
+            )
+        # A node that has met no literal yet is spared compiling the pattern of shapes.
+        elif self._shapes.statements and (statement := self._with_shared_plan(cql, keyspace)):
+            return statement
+        else:
+            shared = SharedPlan(cql, keyspace, self._schema.current, self._strict)
+            statement = PlannedStatement(cql, keyspace, shared.plan, shared.first_terms)
+            if shared.is_sharable:
+                statement.shared = shared
+                self._shapes.put((keyspace, split_literals(cql)[0]), statement)
+        self._parsed.put(key, statement)
         return statement
 
-    def _plan(self, cql: str, keyspace: str | None) -> PlannedStatement:
-        if reads_only_system_table(cql):
-            return PlannedStatement(cql, keyspace, _plan_of_system_read(cql, self._strict))
-        if len(cql) > _LONGEST_SHARED:
-            return PlannedStatement(cql, keyspace, plan(cql, keyspace, self._schema.current, self._strict))
-        shape = None
-        if self._shapes.statements:  # A node that has met no literal yet is spared compiling the pattern.
-            shape, literals = split_literals(cql)
-            alike = self._shapes.get((keyspace, shape))
-            if alike and alike.shared and (terms := alike.shared.terms_for(literals)):
-                return PlannedStatement(cql, keyspace, alike.plan, terms)
-        shared = SharedPlan(cql, keyspace, self._schema.current, self._strict)
-        statement = PlannedStatement(cql, keyspace, shared.plan, shared.first_terms)
-        if shared.is_sharable:
-            statement.shared = shared
-            self._shapes.put((keyspace, shape or split_literals(cql)[0]), statement)
+    def _with_shared_plan(self, cql: str, keyspace: str | None) -> PlannedStatement | None:
+        """Returns the statement with the plan of an earlier one of its shape, if that can serve it."""
+        shape, literals = split_literals(cql)
+        alike = self._shapes.get((keyspace, shape))
+        if not (alike and alike.shared and (found := alike.shared.for_literals(literals))):
+            return None
+        if self._sharing_bytes > _PARSED_BUDGET:
+            self._forget_sharing()
+        self._sharing_bytes += 2 * len(cql) + alike.estimated_bytes // 2  # It may keep that plan alive.
+        self._sharing[keyspace, cql] = statement = PlannedStatement(cql, keyspace, *found)
         return statement
+
+    def _forget_sharing(self) -> None:
+        self._sharing.clear()
+        self._sharing_bytes = 0
 
     def prepare(self, cql: str, keyspace: str | None) -> PlannedStatement:
         statement = self.parse(cql, keyspace)
@@ -133,6 +148,7 @@ class Statements:
             # A statement may name a type that its table does not use.
             if old and not old.types.keys().isdisjoint(types):
                 changed.update(map(attrgetter("id"), old.tables.values()))
+        self._forget_sharing()
         for cache in self._parsed, self._shapes:
             for key in cache.keys_using(changed | invalid):
                 cache.remove(key)

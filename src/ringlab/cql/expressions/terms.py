@@ -86,12 +86,15 @@ class Scope:
 
     def term(self, expression: Expression, receiver: ColumnMetadata | Receiver) -> Term:
         """Compiles a term. Its values will be valid for the receiver's type, with sets and maps sorted."""
-        lifted = self.lift(expression, partial(self.term_without_markers, receiver))
+        lifted = self.lift(expression, partial(self.term_without_markers, receiver), receiver.type)
         return lifted or self._term(expression, receiver)
 
-    def lift(self, expression: Expression, compile: Compiler) -> Term | None:
+    def lift(self, expression: Expression, compile: Compiler, type: CqlType | None = None) -> Term | None:
         """Lifts a term out of the plan, if the plan is to be shared and the term can be lifted."""
-        return self._lifted.lift(expression, compile) if self._lifted else None
+        return self._lifted.lift(expression, compile, type) if self._lifted else None
+
+    def would_lift(self, expression: Expression) -> bool:
+        return bool(self._lifted and self._lifted.would_lift(expression))
 
     def term_without_markers(self, receiver: ColumnMetadata | Receiver, expression: Expression) -> Term:
         """Compiles a term without lifting it, and leaves nothing of it in this scope's caches."""

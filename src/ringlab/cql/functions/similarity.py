@@ -1,10 +1,8 @@
-"""The functions that say how alike two vectors are. Every step is rounded to 32 bits, as in Cassandra."""
+"""The functions that say how alike two vectors are."""
 
-import math
-from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from operator import mul, sub
+from math import isnan
 from typing import Final
 
 from ringlab.cql.functions.generic import GenericFunction, GenericParameter, KnownTypes, Types
@@ -48,25 +46,11 @@ def _make(name: str, types: Types, _: CallSite) -> Function:
 
 
 def _similarity(name: str, first: bytes, second: bytes) -> bytes:
-    a, b = floats_of(first), floats_of(second)
-    if name == "similarity_euclidean":
-        gaps = array("f", map(sub, a, b))
-        return write(FLOAT, 1 / _float(1 + _dot(gaps, gaps)))
-    product = _dot(a, b)
-    if name == "similarity_cosine":
-        if not (any(a) and any(b)):
-            raise InvalidRequest(f"Function system.{name} doesn't support all-zero vectors.")
-        norm = math.sqrt(_float(_dot(a, a) * _dot(b, b)))
-        product = _float(product / norm if norm else product * math.inf)
-    return write(FLOAT, _float(1 + product) / 2)
+    from ringlab.model.similarity import as_columns, similarities  # It imports NumPy.
 
-
-def _dot(a: Iterable[float], b: Iterable[float]) -> float:
-    total = array("f", [0])
-    for product in array("f", map(mul, a, b)):
-        total[0] += product
-    return total[0]
-
-
-def _float(number: float) -> float:
-    return array("f", [number])[0]
+    similarity = name.removeprefix("similarity_").upper()
+    (score,) = similarities(as_columns([first]), as_columns([second]), similarity).tolist()
+    # A vector of zeros divides zero by zero.
+    if similarity == "COSINE" and isnan(score) and not (any(floats_of(first)) and any(floats_of(second))):
+        raise InvalidRequest(f"Function system.{name} doesn't support all-zero vectors.")
+    return write(FLOAT, score)

@@ -84,16 +84,22 @@ def split_literals(text: str) -> tuple[tuple[str, ...], list[tuple[str, str]]]:
 
     The *shape* is the text around the literals, and their kinds. Two statements of one shape have the same
     tokens, except for the texts of their literals. Comments at either end are left out, because tracing
-    libraries put a new one on each statement.
+    libraries put a new one on each statement. A list of plain numbers, such as a vector, is taken in one
+    step, and only its length is in the shape.
     """
     shape: list[str] = []
-    literals = []
+    literals: list[tuple[str, str]] = []
     for match in _up_to_literal().finditer(text):
         kind = match.lastgroup or ""
         shape += match[1], kind
         if kind == "END":
             break
-        literals.append((kind, _unquoted(match[kind]) if kind == "STRING" else match[kind]))
+        if kind == "NUMBERS":
+            numbers = match[kind][1:-1].replace(",", " ").split()
+            literals += [("INTEGER" if each.lstrip("-").isdigit() else "FLOAT", each) for each in numbers]
+            shape[-1] += str(len(numbers))
+        else:
+            literals.append((kind, _unquoted(match[kind]) if kind == "STRING" else match[kind]))
     return tuple(shape), literals
 
 
@@ -101,6 +107,8 @@ def split_literals(text: str) -> tuple[tuple[str, ...], list[tuple[str, str]]]:
 def _up_to_literal() -> re.Pattern[str]:
     """This pattern passes over the other tokens by itself, which is several times quicker than `tokenize`."""
     literal = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items() if kind in LITERALS)
+    number = r"[ \t\r\n]*+ -?\d++ (?:\.\d*+)?+ (?:e[+-]?\d++)?+ [ \t\r\n]*+"
+    literal += rf"|(?P<NUMBERS>\[{number}(?:,{number})++\])"
     # Spaces are taken together, and what is never closed takes all the rest. That keeps the time linear.
     spaces = f"(?:{_KINDS['SPACE']})++"
     kinds = _KINDS | {"SPACE": spaces, "UNCLOSED": f"(?:{_KINDS['UNCLOSED']}).*+"}

@@ -195,6 +195,10 @@ class Selection:
                 return self.compile(operand, hint, leaf)
             case Parentheses([item]) if is_grouping(expression, type):
                 return self.compile(item, type, leaf)
+            case ListLiteral(items) if all(
+                isinstance(each, Constant) for each in items
+            ) and self.scope.would_lift(expression):
+                pass  # It is a vector of a search, which is compiled as one term.
             case Parentheses() | ListLiteral() | SetLiteral() | MapLiteral():
                 return self._container(expression, type, leaf)
             case Field() | Element() | ElementRange():

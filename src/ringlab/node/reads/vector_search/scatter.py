@@ -42,7 +42,7 @@ def _shares(context: ReadContext, span: bytes | TokenRange) -> list[tuple[ReadPl
     if isinstance(span, bytes):
         return [(context.plan_for(span), [])]
     shares = defaultdict(list)
-    for subrange, _ in context.services.replica_plans.placement(context.table).split(span):
+    for subrange in context.services.replica_plans.split_for_read(context.table, span, context.requirement):
         shares[context.plan_for(subrange).contacts[0]].append(subrange)
     return [(ReadPlan.among([replica], context.requirement), ranges) for replica, ranges in shares.items()]
 
