@@ -81,12 +81,20 @@ def pairs_of(type: CqlType, value: bytes) -> list[tuple[bytes | None, bytes]]:
     return [(part if isinstance(type, SetOf) else None, part) for part in parts if part is not None]
 
 
-def cells_of(type: CqlType, value: bytes, paths: Iterable[bytes] | None = None) -> list[tuple[bytes, bytes]]:
-    """Returns each element's path and cell value. A list takes its paths from `paths`."""
-    if isinstance(type, UserType):
+def cells_of(
+    type: CqlType, value: bytes | list[bytes], paths: Iterable[bytes] | None = None
+) -> list[tuple[bytes, bytes]]:
+    """Returns each element's path and cell value. A collection may be given unpacked.
+
+    A list takes its paths from `paths`.
+    """
+    if isinstance(value, list):
+        parts = value
+    elif isinstance(type, UserType):
         return [(index or b"", field) for index, field in pairs_of(type, value)]
-    assert isinstance(type, ListOf | SetOf | MapOf)
-    parts = type.unpack(value) if value else []
+    else:
+        assert isinstance(type, ListOf | SetOf | MapOf)
+        parts = type.unpack(value) if value else []
     if isinstance(type, MapOf):
         return list(zip(_paths_of(type, parts[::2]), parts[1::2], strict=True))
     if isinstance(type, SetOf):

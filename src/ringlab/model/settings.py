@@ -5,6 +5,7 @@ users write by the annotations, and a test holds the table in docs/cluster-yaml.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 KIB = 1 << 10
@@ -220,19 +221,19 @@ class Settings:
 
     # The time that a coordinator really has for each kind of statement.
 
-    @property
+    @cached_property
     def read_timeout_s(self) -> float:
         return min(self.read_request_timeout, self.native_transport_timeout)
 
-    @property
+    @cached_property
     def range_timeout_s(self) -> float:
         return min(self.range_request_timeout, self.native_transport_timeout)
 
-    @property
+    @cached_property
     def write_timeout_s(self) -> float:
         return min(self.write_request_timeout, self.native_transport_timeout)
 
-    @property
+    @cached_property
     def counter_timeout_s(self) -> float:
         return min(self.counter_write_request_timeout, self.native_transport_timeout)
 

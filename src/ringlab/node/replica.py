@@ -1,7 +1,7 @@
 """A node as a replica: it applies the writes and answers the reads that coordinators send."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from functools import partial
 
 import mmh3
@@ -14,6 +14,7 @@ from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.rpc.messenger import Request
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownTable
 from ringlab.storage.store import LocalRead
+from ringlab.storage.store.writes import Countdown, Done
 
 STORAGE_ERRORS = (StorageError, OSError)
 _WRITES = ("mutation", "mutations", "read_repair", "hint")  # Query tracing reports these verbs as stored.
@@ -114,33 +115,33 @@ def _require_no_cells(result: ReadResult, cell_names: Sequence[str]) -> None:
 async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
     """Applies several updates, which share one sync of the commit log. Raises STORAGE_ERRORS."""
     services.metrics.replica_writes += len(mutations)
+    stored, done = awaitable_outcome(services)
     if capacity := services.host.capacity:
         with capacity.timing() as job:
-            stored = start_storing(services, mutations)
+            start_storing(services, mutations, done)
         error = await stored
         if left_s := services.host.clock.time_until(job.done_at):
             await services.host.sleep(left_s)
     else:
-        error = await start_storing(services, mutations)
+        start_storing(services, mutations, done)
+        error = await stored
     if error:
         raise error
 
 
-def start_storing(services: Services, mutations: Sequence[bytes]) -> asyncio.Future[Exception | None]:
-    """Gives the updates to the store. The future ends when all have, with the first error or with None."""
-    stored: asyncio.Future[Exception | None] = services.host.loop.create_future()
-    outcomes: list[Exception | None] = []
+def awaitable_outcome(services: Services) -> tuple[Awaitable[Exception | None], Done]:
+    """Returns a callback, and what to await for the outcome that it is given."""
+    future: asyncio.Future[Exception | None] = services.host.loop.create_future()
+    return future, lambda outcome: None if future.cancelled() else future.set_result(outcome)
 
-    def done(outcome: Exception | None) -> None:
-        outcomes.append(outcome)
-        if len(outcomes) == len(mutations) and not stored.cancelled():
-            stored.set_result(next(filter(None, outcomes), None))
 
-    for mutation in mutations:
-        services.store.write(mutation, done)
+def start_storing(services: Services, mutations: Sequence[bytes], done: Done) -> None:
+    """Gives the updates to the store. `done` is called when all have ended, with the first error or None."""
     if not mutations:
-        stored.set_result(None)
-    return stored
+        done(None)
+    each_done = done if len(mutations) == 1 else Countdown(len(mutations), done)
+    for mutation in mutations:
+        services.store.write(mutation, each_done)
 
 
 def serve_read(services: Services, command: ReadCommand, trace: int, keep_encoded: bool = False) -> LocalRead:

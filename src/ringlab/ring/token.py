@@ -54,6 +54,8 @@ def _hash_with_signed_tail(key: bytes, tail: bytes) -> int:
     in Python does not grow with the key.
     """
     length = len(key)
+    if length <= 8:  # The hash begins from the seed XOR the length, so a seed can make up for a longer key.
+        return mmh3_x64_128_stupledigest(_sign_extended(key).to_bytes(8, "little"), length ^ 8)[0]
     if len(tail) <= 8 and (word := _sign_extended(tail)) >> 8 * len(tail) == 0:
         return mmh3_x64_128_stupledigest(key[: length & ~15] + word.to_bytes(len(tail), "little"))[0]
     h1, h2 = _state_after(key[: length & ~15]) if length > 16 else (0, 0)
@@ -72,7 +74,7 @@ def _sign_extended(chunk: bytes) -> int:
     """A little-endian word in which every byte of 0x80 or more has flipped all the bytes above it."""
     word = int.from_bytes(chunk, "little")
     negatives_so_far = (word >> 7 & _LOW_BIT_OF_EACH_BYTE) * _LOW_BIT_OF_EACH_BYTE
-    return word ^ (negatives_so_far & _LOW_BIT_OF_EACH_BYTE) * 0xFF00
+    return (word ^ (negatives_so_far & _LOW_BIT_OF_EACH_BYTE) * 0xFF00) & _WORD
 
 
 def _state_after(blocks: bytes) -> tuple[int, int]:

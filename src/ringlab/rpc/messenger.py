@@ -180,7 +180,11 @@ class Messenger:
         )
 
     async def ask(self, peer: str, envelope: Envelope, timeout: float) -> Envelope:
-        return (await self.ask_all([peer], envelope, timeout))[peer]
+        answer: asyncio.Future[Envelope] = self._host.loop.create_future()
+        self.request(
+            [peer], envelope, timeout, lambda _, reply: None if answer.done() else answer.set_result(reply)
+        )
+        return await answer
 
     async def ask_all(self, peers: Sequence[str], envelope: Envelope, timeout: float) -> dict[str, Envelope]:
         """Sends a request, and returns every peer's reply. A timeout is a reply that holds a failure."""

@@ -25,7 +25,7 @@ from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table
 from ringlab.model.types import BLOB, COUNTER, TINYINT, Collection, CqlType, TupleOf, UserType
 from ringlab.model.types.collections import InValues
 
-__all__ = ["Receiver", "Scope", "Term"]
+__all__ = ["BoundCollection", "Receiver", "Scope", "Term"]
 
 
 class _Fixed:
@@ -38,6 +38,25 @@ class _Fixed:
 
     def __call__(self, _: Binding) -> Value:
         return self.value
+
+
+class BoundCollection:
+    """The marker of a collection that has a cell for each element."""
+
+    __slots__ = ("_index", "_type")
+
+    def __init__(self, index: int, type: Collection) -> None:
+        self._index = index
+        self._type = type
+
+    def __call__(self, binding: Binding) -> Value:
+        value = binding.values[self._index]
+        return value if value is None or value is UNSET else self._type.accept(value)
+
+    def elements(self, binding: Binding) -> list[bytes] | Value:
+        """Returns the value unpacked, as a write needs it, unless it is null or unset."""
+        value = binding.values[self._index]
+        return value if value is None or value is UNSET else self._type.accepted_elements(value)
 
 
 class Scope:
@@ -196,6 +215,8 @@ class Scope:
         self._variables[index] = self.spec(marker.name or receiver.name, type)
         if isinstance(receiver, ColumnMetadata) and receiver.kind == "partition_key":
             self._routing[receiver.position] = index
+        if isinstance(type, Collection) and type.multi_cell:
+            return BoundCollection(index, type)
         # Cassandra wraps a descending column's type, misses that it is a collection, and so does not sort it.
         as_sent = isinstance(receiver, ColumnMetadata) and receiver.descending
         validate, accept = type.validate, None if as_sent or not type.parameters else type.accept

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from ringlab.cql.expressions.receivers import field_receiver, key_receiver, value_receiver
-from ringlab.cql.expressions.terms import Receiver, Scope, Term
+from ringlab.cql.expressions.terms import BoundCollection, Receiver, Scope, Term
 from ringlab.cql.functions.arithmetic import operations
 from ringlab.cql.parse.syntax import Assignment, WriteTarget
-from ringlab.cql.plans import UNSET, Value
+from ringlab.cql.plans import UNSET
 from ringlab.cql.write.row_writer import RowWriter
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import CollectionItem, cells_of, live_items, path_of, value_of
@@ -83,13 +83,7 @@ def set_column(column: ColumnMetadata, term: Term) -> Operation:
         )
     if not column.type.multi_cell:
         return _set_cell(column, term)
-
-    def apply(writer: RowWriter) -> None:
-        if (value := term(writer.binding)) is not UNSET:
-            writer.clear(column.cell_name, overwriting=True)
-            _write_elements(writer, column, value, at_start=False)
-
-    return Operation(column, apply)
+    return _add(column, term, at_start=False, overwriting=True)
 
 
 def _null(_: object) -> None:
@@ -180,19 +174,21 @@ def _increment(column: ColumnMetadata, term: Term, adding: bool) -> Operation:
     return Operation(column, apply)
 
 
-def _write_elements(writer: RowWriter, column: ColumnMetadata, value: Value, *, at_start: bool) -> None:
-    if value is UNSET or not value:
-        return
-    paths = None
-    if isinstance(column.type, ListOf):
-        paths = writer.paths_at_start() if at_start else writer.paths_at_end()
-    writer.set_elements(column.cell_name, cells_of(column.type, value, paths))
+def _add(column: ColumnMetadata, term: Term, *, at_start: bool, overwriting: bool = False) -> Operation:
+    """Writes each element of the term's value."""
+    evaluate = term.elements if isinstance(term, BoundCollection) else term
+    is_list = isinstance(column.type, ListOf)
 
+    def apply(writer: RowWriter) -> None:
+        if (value := evaluate(writer.binding)) is UNSET:
+            return
+        if overwriting:
+            writer.clear(column.cell_name, overwriting=True)
+        if value is not None and value != b"":
+            paths = (writer.paths_at_start() if at_start else writer.paths_at_end()) if is_list else None
+            writer.set_elements(column.cell_name, cells_of(column.type, value, paths))
 
-def _add(column: ColumnMetadata, term: Term, *, at_start: bool) -> Operation:
-    return Operation(
-        column, lambda writer: _write_elements(writer, column, term(writer.binding), at_start=at_start)
-    )
+    return Operation(column, apply)
 
 
 def _put(column: ColumnMetadata, key_term: Term, term: Term) -> Operation:

@@ -81,7 +81,7 @@ class RowWriter:
         for name, cells in self._elements.items():
             deletion = self._deletions.get(name)
             shadowed = deletion is not None and deletion.timestamp == self._timestamp
-            collections[name] = Elements({} if shadowed else in_order_of_path(dict(cells)), deletion)
+            collections[name] = Elements({} if shadowed else in_order_of_path(cells.copy()), deletion)
         if not (self._cells or collections or liveness):
             return None
         return Row(position, clustering, dict(self._cells), liveness, None, collections)

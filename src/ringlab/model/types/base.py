@@ -79,6 +79,10 @@ class CqlType(ABC):
     def validate(self, data: bytes) -> None:
         """Raises InvalidRequest, in Cassandra's words, unless a client may send these bytes."""
 
+    def are_surely_valid(self, values: list[bytes]) -> bool:
+        """A quick test of many values. If they fail it, each must be validated."""
+        return False
+
     @abstractmethod
     def sort_key(self, data: bytes) -> bytes:
         """Returns bytes that compare as the values do.
@@ -175,6 +179,9 @@ class FixedWidth(Scalar):
     def validate(self, data: bytes) -> None:
         if len(data) not in self._sizes:
             raise InvalidRequest(f"{self._expected} ({len(data)})")
+
+    def are_surely_valid(self, values: list[bytes]) -> bool:
+        return set(map(len, values)) <= {self.size}
 
     def sort_key(self, data: bytes) -> bytes:
         return PRESENT + data if data else EMPTY

@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import chain
-from typing import Final, cast
+from typing import Any, Final, cast
 
 from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.types.base import CqlType, Scalar
-from ringlab.model.types.composite import Composite, Listed, element_from_json, join, split
+from ringlab.model.types.composite import Composite, Listed, element_from_json, join, split, split_exactly
 from ringlab.model.types.java import quoted, structured, unexpected
 
 MAX_JSON_KEY_DEPTH: Final = 8  # A key is quoted as a string, which doubles the escapes within it.
@@ -37,8 +37,8 @@ def _each_hashable(type: CqlType, values: list[object]) -> Iterable[object]:
     return map(_hashable, values) if type.parameters else values
 
 
-def _each_normalised(type: CqlType, values: list[bytes]) -> Iterable[bytes]:
-    return map(type.normalise, values) if type.parameters else values
+def _each_normalised(type: CqlType, values: list[bytes]) -> list[bytes]:
+    return list(map(type.normalise, values)) if type.parameters else values
 
 
 class Collection(Composite):
@@ -55,6 +55,8 @@ class Collection(Composite):
 
     def unpack(self, data: bytes) -> list[bytes]:
         expected = max(0, int.from_bytes(data[:4], signed=True)) * len(self.parameters)
+        if (whole := split_exactly(data, 4, expected)) is not None:
+            return whole
         elements: list[bytes | None] = []
         try:
             elements.extend(split(data, 4))
@@ -71,15 +73,23 @@ class Collection(Composite):
 
     def normalise(self, data: bytes) -> bytes:
         self._check_count(data)
-        return self._normalised(self.unpack(data))
+        return self.pack(self._normalised(self.unpack(data)))
 
     def accept(self, data: bytes) -> bytes:
-        self._validate_elements(elements := self.unpack(data))
+        return self.pack(self.accepted_elements(data))
+
+    def accepted_elements(self, data: bytes) -> list[bytes]:
+        """Does what `accept` does, but leaves the value unpacked."""
+        elements, width = self.unpack(data), len(self.parameters)
+        if self._allows_null or not all(
+            type.are_surely_valid(elements[number::width]) for number, type in enumerate(self.parameters)
+        ):
+            self._validate_elements(elements)
         self._check_count(data)
         return self._normalised(elements)
 
     @abstractmethod
-    def _normalised(self, elements: list[bytes]) -> bytes: ...
+    def _normalised(self, elements: list[bytes]) -> list[bytes]: ...
 
     def _check_count(self, data: bytes) -> None:
         """Refuses a negative count. As in Cassandra, one within a tuple is not checked, and reads as zero."""
@@ -99,8 +109,8 @@ class ListOf(Collection, Listed):
     def frozen(self) -> "ListOf":
         return ListOf(self.element.frozen(), frozen=True)
 
-    def _normalised(self, elements: list[bytes]) -> bytes:
-        return self.pack([*_each_normalised(self.element, elements)])
+    def _normalised(self, elements: list[bytes]) -> list[bytes]:
+        return _each_normalised(self.element, elements)
 
     def from_json(self, parsed: object) -> bytes:
         if not isinstance(parsed := structured(parsed), list):
@@ -118,11 +128,11 @@ class InValues(ListOf):
             raise self._cannot_hold(value)
         return self.pack([None if element is None else self.element.encode(element) for element in value])
 
-    def _normalised(self, elements: Sequence[bytes | None]) -> bytes:
+    def _normalised(self, elements: Sequence[bytes | None]) -> list[Any]:
         """An empty number, time or identifier becomes a null, as in Cassandra. Drivers send null that way."""
         type = self.element
         empty = None if isinstance(type, Scalar) and type.decode(b"") is None else b""
-        return self.pack([None if each is None else type.normalise(each) or empty for each in elements])
+        return [None if each is None else type.normalise(each) or empty for each in elements]
 
 
 class SetOf(Collection):
@@ -139,12 +149,15 @@ class SetOf(Collection):
 
     def of(self, elements: Iterable[bytes]) -> bytes:
         """Returns the set of these elements, sorted. Of two equal elements the first stays."""
-        sort_key = self.element.sort_key
-        distinct = dict(reversed([(sort_key(element), element) for element in elements]))
-        return self.pack([distinct[order] for order in sorted(distinct)])
+        return self.pack(self._sorted(list(elements)))
 
-    def _normalised(self, elements: list[bytes]) -> bytes:
-        return self.of(_each_normalised(self.element, elements))
+    def _sorted(self, elements: list[bytes]) -> list[bytes]:
+        orders = self.element.comparables(elements)
+        distinct = dict(zip(reversed(orders), reversed(elements), strict=True))
+        return list(map(distinct.__getitem__, sorted(distinct)))
+
+    def _normalised(self, elements: list[bytes]) -> list[bytes]:
+        return self._sorted(_each_normalised(self.element, elements))
 
     def encode(self, value: object) -> bytes:
         if not isinstance(value, Set | list | tuple):
@@ -179,19 +192,25 @@ class MapOf(Collection):
 
         Of two equal keys the first stays, with the later value.
         """
-        sort_key, distinct = self.key.sort_key, dict[bytes, tuple[bytes, bytes]]()
-        for entry in entries:
-            order = sort_key(entry[0])
-            distinct[order] = (distinct[order][0], entry[1]) if order in distinct else entry
-        return self.pack([*chain.from_iterable(map(distinct.__getitem__, sorted(distinct)))])
+        elements = [*chain.from_iterable(entries)]
+        return self.pack(self._sorted(elements[::2], elements[1::2]))
+
+    def _sorted(self, keys: list[bytes], values: list[bytes]) -> list[bytes]:
+        orders = self.key.comparables(keys)
+        first_keys = dict(zip(reversed(orders), reversed(keys), strict=True))
+        last_values, in_order = dict(zip(orders, values, strict=True)), sorted(first_keys)
+        elements = [b""] * (2 * len(in_order))
+        elements[::2] = map(first_keys.__getitem__, in_order)
+        elements[1::2] = map(last_values.__getitem__, in_order)
+        return elements
 
     def entries(self, data: bytes) -> list[tuple[bytes, bytes]]:
         items = self.unpack(data)
         return list(zip(items[::2], items[1::2], strict=True))
 
-    def _normalised(self, elements: list[bytes]) -> bytes:
+    def _normalised(self, elements: list[bytes]) -> list[bytes]:
         keys, values = _each_normalised(self.key, elements[::2]), _each_normalised(self.value, elements[1::2])
-        return self.of(zip(keys, values, strict=True))
+        return self._sorted(keys, values)
 
     def encode(self, value: object) -> bytes:
         if not isinstance(value, Mapping):

@@ -11,6 +11,7 @@ from ringlab.model.types.strings import BLOB
 
 _NULL = b"\xff\xff\xff\xff"
 _size_at = struct.Struct(">i").unpack_from
+_unsigned_size_at = struct.Struct(">I").unpack_from
 
 # What precedes each element in a sort key, and what ends it: a shorter value sorts first.
 _END, _NULL_ELEMENT, _ELEMENT = b"\x00", b"\x01", b"\x02"
@@ -35,6 +36,19 @@ def split(data: bytes, offset: int = 0) -> Iterator[bytes | None]:
             yield data[start:offset]
         else:
             raise EOFError
+
+
+def split_exactly(data: bytes, offset: int, count: int) -> list[bytes] | None:
+    """Fast path for `split`. Returns None unless the rest of the data is so many elements, with no null."""
+    elements = []
+    try:
+        for _ in range(count):
+            start = offset + 4
+            offset = start + _unsigned_size_at(data, offset)[0]  # A null's size then leads beyond the data.
+            elements.append(data[start:offset])
+    except struct.error:
+        return None
+    return elements if offset == len(data) else None
 
 
 class Composite(CqlType):

@@ -48,6 +48,9 @@ class Uuid(FixedWidth):
 class TimeUuid(Uuid):
     """The type `timeuuid`, which holds only version 1 UUIDs."""
 
+    def are_surely_valid(self, values: list[bytes]) -> bool:
+        return False
+
     def validate(self, data: bytes) -> None:
         super().validate(data)
         if data and data[6] >> 4 != 1:

@@ -75,6 +75,9 @@ class Text(Scalar):
     def to_json(self, data: bytes) -> str:
         return quoted(data.decode())
 
+    def are_surely_valid(self, values: list[bytes]) -> bool:
+        return b"".join(values).isascii()
+
     def validate(self, data: bytes) -> None:
         try:
             data.decode()

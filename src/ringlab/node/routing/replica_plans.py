@@ -48,6 +48,7 @@ class ReplicaPlan(Struct, frozen=True):
     alive: list[str]
     writable: bool  # Whether the live replicas are enough for the consistency level.
     remote: list[list[str]]  # The replicas of each other datacenter.
+    nearby: list[str] = []  # The present replicas that are up, and in this node's datacenter.
 
 
 class ReplicaPlans:
@@ -100,8 +101,11 @@ class ReplicaPlans:
         by_datacenter: dict[str, list[str]] = {}
         for name in replicas + pending:
             by_datacenter.setdefault(self._topology.member(name).datacenter, []).append(name)
-        by_datacenter.pop(self._topology.local.member.datacenter, None)
-        plan = ReplicaPlan(requirement, replicas + pending, alive, writable, list(by_datacenter.values()))
+        here = by_datacenter.pop(self._topology.local.member.datacenter, [])
+        nearby = [name for name in here if name in replicas and name in alive]
+        plan = ReplicaPlan(
+            requirement, replicas + pending, alive, writable, [*by_datacenter.values()], nearby
+        )
         self._write_plans[cache_key] = plan
         return plan
 

@@ -120,7 +120,7 @@ class ViewBuilder:
             for token, chunk in chunks:
                 tables = services.schema.current.user_tables
                 if updates := view_updates(tables[base_id], [tables[view_id]], (), chunk, now):
-                    await self._replication.send(tables[base_id], chunk.key, updates)
+                    await self._replication.deliver(tables[base_id], chunk.key, updates)
                 build.keys_built += chunk.key != last_key
                 last_key = chunk.key
                 if build.keys_built >= checkpoint and span.left < token - 1:

@@ -5,16 +5,16 @@ increment, and sends the new shard to the other replicas as an ordinary write.
 """
 
 from collections import OrderedDict
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ringlab.host.events import CounterLed, CounterUnconfirmed
+from ringlab.host.events import FIRST_TRACED, CounterLed, CounterUnconfirmed
 from ringlab.model.cells import AFTER, COUNTER, INCREMENT, Cell, Partition, PartitionUpdate, Row, Slice
 from ringlab.model.consistency import Consistency
-from ringlab.model.counters import shard, with_shard
-from ringlab.model.errors import InvalidRequest, Unavailable, WriteTimeout
+from ringlab.model.counters import shard, with_shard, wrapped
+from ringlab.model.errors import InvalidRequest, RequestError, Unavailable, WriteTimeout
 from ringlab.model.read_command import ReadCommand
 from ringlab.node.hints.service import Hints
 from ringlab.node.reads.ranges import outcome_of
@@ -23,8 +23,8 @@ from ringlab.node.services import Services
 from ringlab.node.writes.locks import Locks
 from ringlab.node.writes.mutations import EncodedUpdate, Mutation, decoded_update, mutations_of
 from ringlab.node.writes.response_handler import WriteResponseHandler, plan_write, write_error
-from ringlab.rpc.internode_pb2 import CounterWrite, Envelope, Failure
-from ringlab.rpc.messenger import DONE, Request, failed
+from ringlab.rpc.internode_pb2 import Envelope, Failure
+from ringlab.rpc.messenger import Request, failed
 
 if TYPE_CHECKING:
     from ringlab.host.capacity.node import NodeCapacity
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 _CACHED_SHARDS = 20_000
 
 _Counter = tuple[bytes, bytes, bytes, str]  # A table's id, a partition key, a row's position and a cell name.
+_CacheKey = tuple[_Counter, tuple[bytes, int]]  # A counter, and its table's `_epoch`.
+_Shards = dict[_CacheKey, tuple[int, int]]  # The clock and the count of this node's shard of each counter.
 
 
 class Counters:
@@ -45,11 +47,14 @@ class Counters:
         self._timeout = services.config.settings.counter_timeout_s
         self._locks = Locks()
         # The counter cache has the count that this node last gave its shard. As in Cassandra, a DELETE leaves
-        # it alone, so the next increment brings the count back. Each key also has the table's `_epoch`.
-        self._cache: OrderedDict[tuple[_Counter, tuple[bytes, int]], tuple[int, int]] = OrderedDict()
+        # it alone, so the next increment brings the count back.
+        self._cache: OrderedDict[_CacheKey, tuple[int, int]] = OrderedDict()
 
     async def write(self, mutations: list[Mutation], level: Consistency, trace: int) -> None:
         """Starts every mutation, and then raises the error of the first that failed."""
+        if len(mutations) == 1:
+            await self._send(mutations[0], level, trace)
+            return
         tasks = [self._host.spawn(outcome_of(self._send(mutation, level, trace))) for mutation in mutations]
         for task in tasks:
             if error := await task:
@@ -64,37 +69,37 @@ class Counters:
     def _leader(self, mutation: Mutation, level: Consistency) -> str:
         """Picks a live replica at random, even if this node is one, to spread the reads that leaders make."""
         services = self._services
-        block_for = plan_write(services, mutation, level).requirement.block_for
+        if (plan := plan_write(services, mutation, level)).nearby:
+            return self._host.random.choice(plan.nearby)
         replicas = services.replica_plans.replicas(mutation[0].table, mutation[0].partition.key)
-        alive = services.snitch.sort_by_proximity(replicas)
-        datacenter = services.topology.local.member.datacenter
-        if nearby := [name for name in alive if services.topology.member(name).datacenter == datacenter]:
-            return self._host.random.choice(nearby)
-        if not alive:
-            raise Unavailable(f"Cannot achieve consistency level {level.name}", level, block_for, 0)
+        if not (alive := services.snitch.sort_by_proximity(replicas)):
+            message = f"Cannot achieve consistency level {level.name}"
+            raise Unavailable(message, level, plan.requirement.block_for, 0)
         return alive[0]
 
     async def _forward(self, leader: str, mutation: Mutation, level: Consistency, trace: int) -> None:
         """The coordinator waits for one answer, the leader's. So its errors name ONE, as Cassandra's do."""
-        write = CounterWrite(mutations=[part.encoded for part in mutation], consistency=level)
-        reply = await self._services.messenger.ask(
-            leader, Envelope(counter=write, trace=trace), self._timeout
-        )
+        envelope = Envelope(trace=trace)
+        envelope.counter.consistency = level
+        envelope.counter.mutations.extend([part.encoded for part in mutation])
+        reply = await self._services.messenger.ask(leader, envelope, self._timeout)
         if failed(reply):
             raise write_error(self._services, Consistency.ONE, 0, 1, "COUNTER", {leader: reply.failure})
 
     async def on_counter(self, request: Request) -> None:
-        write = request.envelope.counter
+        write, messenger = request.envelope.counter, self._services.messenger
         try:
-            mutation = [decoded_update(self._services, encoded) for encoded in write.mutations]
+            mutation = [decoded_update(self._services, encoded) for encoded in write.mutations[:]]
         except InvalidRequest:
-            reply = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))
-        else:
-            level = Consistency(write.consistency)
-            error = await outcome_of(self._lead(mutation, level, request.trace, is_forwarded=True))
+            messenger.reply(request, Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA)))
+            return
+        try:
+            await self._lead(mutation, Consistency(write.consistency), request.trace, is_forwarded=True)
+        except RequestError as error:
             reason = Failure.TIMEOUT if isinstance(error, WriteTimeout) else Failure.UNKNOWN
-            reply = Envelope(failure=Failure(reason=reason)) if error else Envelope(done=DONE)
-        self._services.messenger.reply(request, reply)
+            messenger.reply(request, Envelope(failure=Failure(reason=reason)))
+        else:
+            messenger.acknowledge(request)
 
     async def _lead(self, mutation: Mutation, level: Consistency, trace: int, is_forwarded: bool) -> None:
         """Turns the increments into shards, and replicates those.
@@ -111,23 +116,24 @@ class Counters:
         try:
             if capacity and not job:
                 raise write_error(services, level, 0, block_for, "COUNTER", {})
-            async with self._locks.holding(counter for counter, _ in _counters_in(mutation)):
+            async with self._locks.holding(_counters_in(mutation)):
                 if host.clock.monotonic() >= deadline:
                     raise write_error(services, level, 0, block_for, "COUNTER", {})
                 if capacity:
                     await capacity.spend(capacity.costs.counter, "writes")
-                epochs = [self._epoch(part.table.id) for part in mutation]
-                [shards] = mutations_of(services, map(self._sharded, mutation))
+                led: _Shards = {}
+                [shards] = mutations_of(services, [self._sharded(part, led) for part in mutation])
                 plan = plan_write(services, shards, level)  # Replicas may have gone down during the wait.
                 await store_all(services, [part.encoded for part in shards])
-                self._remember(shards, epochs)
+                self._remember(led)
         except STORAGE_ERRORS as error:
             failures = {host.name: failure(services, error)}
             raise write_error(services, level, 0, block_for, "COUNTER", failures) from None
         finally:
             if capacity and job:  # As in Cassandra, the thread does not wait for the other replicas.
                 capacity.finish(job)
-        host.emit(CounterLed(trace, mutation[0].partition.key.hex()))
+        if trace >= FIRST_TRACED or host.listeners:
+            host.emit(CounterLed(trace, mutation[0].partition.key.hex()))
         handler = WriteResponseHandler(services, self._hints, plan, shards, "COUNTER", trace)
         # The shards travel as ordinary writes, which have a shorter timeout than the counter write.
         timeout = min(host.clock.time_until(deadline), services.config.settings.write_timeout_s)
@@ -155,44 +161,46 @@ class Counters:
         store = self._services.store
         return store.counter_id(table_id), store.truncated_at(table_id)
 
-    def _remember(self, shards: Mutation, epochs: list[tuple[bytes, int]]) -> None:
-        for part, epoch in zip(shards, epochs, strict=True):
-            for counter, cell in _counters_in([part]):
-                if cell.kind == COUNTER:
-                    self._cache[counter, epoch] = shard(cell.value, epoch[0])
-                    self._cache.move_to_end((counter, epoch))
+    def _remember(self, led: _Shards) -> None:
+        for key, clock_and_count in led.items():
+            self._cache[key] = clock_and_count
+            self._cache.move_to_end(key)
         while len(self._cache) > _CACHED_SHARDS:
             self._cache.popitem(last=False)
 
-    def _sharded(self, part: EncodedUpdate) -> PartitionUpdate:
-        """Replaces each increment by this node's shard of that counter, with the increment added to it."""
+    def _sharded(self, part: EncodedUpdate, led: _Shards) -> PartitionUpdate:
+        """Replaces each increment by this node's shard of that counter, with the increment added to it.
+
+        The new shards are also noted in `led`, for the cache.
+        """
         table, update = part.table, part.partition
-        slices = tuple(Slice(row.position, row.position + AFTER) for row in update.rows)
+        slices = tuple([Slice(row.position, row.position + AFTER) for row in update.rows])
         command = ReadCommand(table.id, update.key, self._host.clock.now(), slices)
         fragments = self._services.store.read(command).result.fragments
         held = fragments[0].partition if fragments else Partition(update.key)
         held_rows = {row.position: row for row in held.rows}
-        rows = [self._add(part, row, held_rows.get(row.position)) for row in update.rows]
-        static = update.static and self._add(part, update.static, held.static)
+        rows = [self._add(part, row, held_rows.get(row.position), led) for row in update.rows]
+        static = update.static and self._add(part, update.static, held.static, led)
         return PartitionUpdate(table.id, replace(update, rows=rows, static=static))
 
-    def _add(self, part: EncodedUpdate, update: Row, held: Row | None) -> Row:
+    def _add(self, part: EncodedUpdate, update: Row, held: Row | None, led: _Shards) -> Row:
         epoch, now_us = self._epoch(part.table.id), self._host.clock.now_us()
         id, cells = epoch[0], dict(update.cells)
         for name, cell in update.cells.items():
             if cell.kind == INCREMENT:
                 before = held.cells.get(name) if held else None
                 stored = shard(before.value, id) if before and before.kind == COUNTER else (0, 0)
-                counter = part.table.id, part.partition.key, update.position, name
-                clock, count = max(stored, self._cache.get((counter, epoch), stored))
-                count += int.from_bytes(cell.value, signed=True)
-                value = with_shard(id, max(now_us, clock + 1), count)
-                cells[name] = Cell(cell.timestamp, COUNTER, 0, 0, value)
+                key = (part.table.id, part.partition.key, update.position, name), epoch
+                clock, count = max(stored, self._cache.get(key, stored))
+                led[key] = max(now_us, clock + 1), wrapped(count + int.from_bytes(cell.value, signed=True))
+                cells[name] = Cell(cell.timestamp, COUNTER, 0, 0, with_shard(id, *led[key]))
         return replace(update, cells=cells)
 
 
-def _counters_in(mutation: Mutation) -> Iterator[tuple[_Counter, Cell]]:
-    for part in mutation:
-        for row in part.partition.all_rows():
-            for name, cell in row.cells.items():
-                yield (part.table.id, part.partition.key, row.position, name), cell
+def _counters_in(mutation: Mutation) -> list[_Counter]:
+    return [
+        (part.table.id, part.partition.key, row.position, name)
+        for part in mutation
+        for row in part.partition.all_rows()
+        for name in row.cells
+    ]

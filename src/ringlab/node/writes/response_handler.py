@@ -5,7 +5,7 @@ another datacenter goes to one replica there, the *relay*, which forwards it to 
 """
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from ringlab.host.events import FIRST_TRACED, RelayChosen, WriteCoordinated
 from ringlab.host.timers import Timer
@@ -86,13 +86,16 @@ class WriteResponseHandler:
         if self._trace:
             envelope.trace = self._trace
         self._deadline = host.clock.monotonic() + timeout
-        targets = _reachable(services, replicas)
+        targets = [*filter(services.gossiper.is_up, replicas)]
+        if backlogged := services.messenger.backlogged:
+            targets = [name for name in targets if name not in backlogged]
+        reaches_all = len(targets) == len(replicas)
         if stored_here and host.name in targets:
             targets.remove(host.name)
             self._acknowledge(host.name)
         relays = _choose_relays(services, self._plan, targets, self._trace) if is_relayed else None
         services.messenger.request(targets, envelope, timeout, self._on_reply, relays)
-        if targets and len(targets) == len(replicas):
+        if targets and reaches_all:
             return []
         self._start_timer()
         return [name for name in replicas if name not in targets and name not in self._acknowledged]
@@ -195,12 +198,6 @@ def _choose_relays(
             if trace >= FIRST_TRACED or services.host.listeners:
                 services.host.emit(RelayChosen(trace, relay, others))
     return relays
-
-
-def _reachable(services: Services, replicas: Iterable[str]) -> list[str]:
-    alive = [*filter(services.gossiper.is_up, replicas)]
-    backlogged = services.messenger.backlogged
-    return [name for name in alive if name not in backlogged] if backlogged else alive
 
 
 def _envelope_of(mutation: Mutation) -> Envelope:

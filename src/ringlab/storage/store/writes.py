@@ -1,7 +1,7 @@
 """The path of a write: into the commit log, and from there into a memtable."""
 
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec import DecodeError
@@ -28,14 +28,31 @@ from ringlab.storage.views.updates import view_updates
 Done = Callable[[Exception | None], None]
 Write = tuple[PartitionUpdate, bytes, Done]
 # Given a base table, a key of it and the updates of its views, this starts them on their way, or raises
-# StorageError. Its result ends once this node has stored or logged them all.
-ViewSender = Callable[[Table, bytes, list[PartitionUpdate]], Awaitable[None]]
+# StorageError. Unless it raises, it calls back once this node has stored or logged them all.
+ViewSender = Callable[[Table, bytes, list[PartitionUpdate], Done], None]
 
 # A DROP logs this record, so that a replay forgets the table's earlier writes. A node that missed the DROP
 # can bring the table's id back, and the old rows must not come back with it.
 _DROPPED = Partition(b"")
 _MAX_HELD_BYTES = 32 << 20  # Writes wait while the memtables are full. Beyond this much, they are refused.
 MAX_UNLOGGED_BYTES = 256 << 20  # Writes are refused while the commit log is this far behind.
+
+
+class Countdown:
+    """A `Done` for so many writes. After the last, it calls `done` with the first error or with None."""
+
+    __slots__ = ("_done", "_error", "_left")
+
+    def __init__(self, writes: int, done: Done) -> None:
+        self._left = writes
+        self._done = done
+        self._error: Exception | None = None
+
+    def __call__(self, outcome: Exception | None) -> None:
+        self._error = self._error or outcome
+        self._left -= 1
+        if not self._left:
+            self._done(self._error)
 
 
 class Writes:
@@ -108,7 +125,8 @@ class Writes:
                 continue
             began = monotonic()
             try:
-                sent = self._update_views(table, update.partition) if table.views else None
+                if table.views:
+                    done = self._update_views(table, update.partition, done)
                 growth += table.apply(update.partition, encoded_partition(update, encoded), segment)
             except (StorageError, OSError) as error:
                 outcomes.append((done, error))
@@ -117,23 +135,22 @@ class Writes:
                 outcomes.append((done, Inapplicable(error)))
                 continue
             table.activity.local_writes.add((monotonic() - began) * 1e6)
-            if sent:
-                self._host.spawn(_finish_after(sent, done))
-            else:
-                outcomes.append((done, None))
+            outcomes.append((done, None))
             if self._host.listeners and table.table.keyspace != HIDDEN_KEYSPACE and not table.table.view:
                 self._host.emit(WriteStored(update.partition.key.hex(), update.partition.timestamps()))
         self._scheduler.grew(growth)
         for done, outcome in outcomes:
             done(outcome)
 
-    def _update_views(self, base: TableStore, update: Partition) -> Awaitable[None] | None:
+    def _update_views(self, base: TableStore, update: Partition, done: Done) -> Done:
         """Runs between the commit log and the memtable, as in Cassandra, which locks the partition for it.
 
         No lock is needed here, because nothing else runs between this read and the write to the memtable.
+        Returns what to call in place of `done`, which also has to wait for the views.
         """
-        updates = self._view_updates(base, update)
-        return self.send_to_views(base.table, update.key, updates) if updates else None
+        if updates := self._view_updates(base, update):
+            self.send_to_views(base.table, update.key, updates, done := Countdown(2, done))
+        return done
 
     def _view_updates(self, base: TableStore, update: Partition) -> list[PartitionUpdate]:
         return view_updates(base.table, base.views, base.sources, update, self._host.clock.now())
@@ -183,17 +200,10 @@ class Writes:
         await self._log.close()
 
 
-async def _finish_after(sent: Awaitable[None], done: Done) -> None:
-    try:
-        await sent
-    except (StorageError, OSError) as error:
-        done(error)
-    else:
-        done(None)
-
-
 def _unknown_column(table: Table, partition: Partition) -> UnknownColumn | None:
-    for row in partition.all_rows():
+    for row in partition.rows if partition.static is None else partition.all_rows():
+        if not row.collections and row.cells.keys() <= table.columns_by_cell_name.keys():
+            continue
         if name := table.unknown_column([*row.cells, *row.collections] if row.collections else row.cells):
             return UnknownColumn(f"{table.keyspace}.{table.name}", name)
     return None

@@ -16,9 +16,9 @@ from functools import cached_property
 from typing import cast
 from weakref import WeakKeyDictionary
 
-from ringlab.model.cells import EXPIRING, LIVE, TOMBSTONE, Cell, Elements, Row
+from ringlab.model.cells import AFTER, EXPIRING, LIVE, TOMBSTONE, Cell, Elements, Row
 from ringlab.model.read_command import Filter, Operator, row_test
-from ringlab.model.schema.tables import ColumnMetadata, Table
+from ringlab.model.schema.tables import Table
 from ringlab.ring.token import join_key, split_key
 from ringlab.storage.errors import StorageError
 
@@ -38,6 +38,9 @@ class ViewUpdateGenerator:
         self._definition = definition = view.view
         self._key_column = base.columns.get(definition.regular_key_column or "")
         self._selected = view.columns_by_cell_name
+        self._selects_all = not definition.conditions and definition.slices == ((b"", AFTER),)
+        # The base's columns that make up the view's primary key.
+        self._key_columns = [base.columns[each.name] for each in view.partition_key + view.clustering]
 
     def selects(self, key: bytes, row: Row) -> bool:
         """Whether the view's WHERE clause admits the base row's primary key."""
@@ -55,7 +58,7 @@ class ViewUpdateGenerator:
 
     def entries(self, key: bytes, existing: Row | None, merged: Row, now: int) -> Iterator[ViewEntry]:
         """Yields what must be written to the view when a base row changes from `existing` to `merged`."""
-        if not self.selects(key, merged):
+        if not (self._selects_all or self.selects(key, merged)):
             return
         old = existing if existing and self._has_entry(existing, now) else None
         if self._has_entry(merged, now):
@@ -98,10 +101,10 @@ class ViewUpdateGenerator:
     def _expired_liveness(self, existing: Row, merged: Row, now: int) -> Cell | None:
         """Returns what removes the entry of `existing`, or None if the row's deletion is enough."""
         if self._key_column:
-            covered = [existing.cells[self._key_column.cell_name]]
+            timestamp = existing.cells[self._key_column.cell_name].timestamp
         else:
-            covered = [cell for cell in (existing.liveness, *self._unselected_cells(existing)) if cell]
-        timestamp = max((cell.timestamp for cell in covered), default=_NO_TIMESTAMP)
+            covered = (existing.liveness, *self._unselected_cells(existing))
+            timestamp = max((cell.timestamp for cell in covered if cell), default=_NO_TIMESTAMP)
         deleted_up_to = merged.deletion.timestamp if merged.deletion else _NO_TIMESTAMP
         return Cell(timestamp, TOMBSTONE, now, now, b"") if timestamp > deleted_up_to else None
 
@@ -121,7 +124,7 @@ class ViewUpdateGenerator:
             for name, cell in merged.cells.items()
             if name in self._selected and cell != old_cells.get(name)
         }
-        collections = {
+        collections = merged.collections and {
             name: changed
             for name, elements in merged.collections.items()
             if name in self._selected and (changed := _changed_elements(elements, old_collections.get(name)))
@@ -129,20 +132,19 @@ class ViewUpdateGenerator:
         if not (cells or collections or liveness or merged.deletion):
             return
         view, base_key = self._view, split_key(key, len(self.base.partition_key))
-        partition_key = [self._value(column, base_key, keyed_by) for column in view.partition_key]
-        clustering = tuple([self._value(column, base_key, keyed_by) for column in view.clustering])
+        values = [
+            keyed_by.cells[column.cell_name].value
+            if column.kind == "regular"
+            else (base_key if column.kind == "partition_key" else keyed_by.clustering)[column.position]
+            for column in self._key_columns
+        ]
+        partition_key, clustering = values[: (count := len(view.partition_key))], tuple(values[count:])
         if (size := max(sum(map(len, partition_key)), sum(map(len, clustering)))) > _MAX_KEY_BYTES:
             if keyed_by is not merged:  # The view never held this entry, so there is nothing to remove.
                 return
             raise StorageError(f"a key of {size} bytes is too long for the view {view.cql_name}")
         row = Row(view.position(clustering), clustering, cells, liveness, merged.deletion, collections)
         yield join_key(partition_key), row
-
-    def _value(self, view_column: ColumnMetadata, base_key: tuple[bytes, ...], row: Row) -> bytes:
-        column = self.base.columns[view_column.name]
-        if column.kind == "regular":
-            return row.cells[column.cell_name].value
-        return (base_key if column.kind == "partition_key" else row.clustering)[column.position]
 
 
 def _changed_elements(merged: Elements, existing: Elements | None) -> Elements | None:
