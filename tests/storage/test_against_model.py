@@ -44,6 +44,8 @@ def miniature(monkeypatch):
     """So that a few hundred rows fill many chunks, blocks and runs."""
     for name, value in {
         "files.blocks.BLOCK_SIZE": 400,
+        "files.column_blocks.BLOCK_ROWS": 4,
+        "files.column_blocks.FEWEST_ROWS": 2,
         "sstable_writer.CHUNK_BYTES": 200,
         "compaction.merging.CHUNK_BYTES": 200,
         "sstable_writer.INDEX_RUN_BYTES": 1500,

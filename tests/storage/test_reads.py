@@ -316,6 +316,7 @@ def switch_off_fast_paths(patch):
         patch.setattr(module, "decode_and_measure", lambda chunk, *_, **__: (decoded(chunk), 0))
     patch.setattr(in_bulk, "live_chunks_among", lambda held: [b""] * len(held))
     patch.setattr(in_bulk, "has_live_header", lambda chunk: False)
+    patch.setattr(in_bulk.Sieve, "of", lambda *_: None)
     patch.delattr(in_bulk.BulkGatherer, "_left_to_visit")
     patch.setattr(merge, "MOST_CHUNK_ROWS", merge.CHUNK_ROWS)
 

@@ -37,6 +37,7 @@ from ringlab.model.reconcile import (
 )
 from ringlab.model.schema.tables import Table
 from ringlab.storage.files.statistics import NEVER, deletion_times
+from ringlab.storage.finding.kept_vectors import KeptVectors
 from ringlab.storage.index import Indexer
 from ringlab.storage.merge import LARGE_CHUNK_BYTES, NO_TIMESTAMP, PartitionVersion, SourceBatch, decorate_key
 from ringlab.storage.row_encoding import (
@@ -81,6 +82,7 @@ class Memtable:
         self.indexes: dict[bytes, SortedList[bytes]] = {index.id: SortedList() for index in table.indexes}
         # For each column that a vector search has loaded: the partitions written since, with their rows.
         self.changed: dict[str, defaultdict[bytes, set[bytes]]] = {}
+        self.vectors = KeptVectors()
         self.heap_bytes = 0
         self.min_timestamp = NO_TIMESTAMP
         # Only `only_purge_repaired_tombstones` needs this. For other tables it is the safe value of zero.
@@ -92,6 +94,8 @@ class Memtable:
             update = merge((update,))  # A DELETE's ranges may be empty, or touch.
             encoded = encode(update)
         decorated_key = decorate_key(update.key)
+        if self.vectors.by_bucket:
+            self.vectors.drop(decorated_key)
         held = self._partitions.get(decorated_key)
         if isinstance(held, _WidePartition):
             growth = held.apply(update)
@@ -358,7 +362,8 @@ class _WidePartition:
         return min(bounds)
 
     def within(self, start: bytes, end: bytes) -> StoredChunk:
-        positions = list(self._rows.irange(start, end, (True, False)))
+        held = self._rows
+        positions = held.keys()[held.bisect_left(start) : held.bisect_left(end)]
         ranges = self._ranges and self._ranges[overlapping(self._ranges, start, end)]
         if not ranges and (chunk := self._encoded_rows(positions)):
             return chunk
@@ -372,5 +377,4 @@ class _WidePartition:
             return None
         if len(sizes) < len(self._rows) and not all(map(sizes.__contains__, positions)):
             return None
-        rows = cast("list[bytes]", list(map(self._rows.__getitem__, positions)))
-        return EncodedRows(self._key, rows, lambda: sum(map(sizes.__getitem__, positions)))
+        return EncodedRows(self._key, positions, cast("dict[bytes, bytes]", self._rows), sizes)

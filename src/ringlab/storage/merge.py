@@ -13,7 +13,7 @@ from bisect import bisect_right
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter, itemgetter
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
@@ -59,6 +59,17 @@ PartitionVersion = bytes | WidePartition
 # Consecutive partitions of one source: their decorated keys, and their versions. It is never empty.
 SourceBatch = tuple[list[bytes], list[PartitionVersion]]
 Versions = PartitionVersion | list[PartitionVersion]  # The only version of a partition, or all of several.
+
+
+V = TypeVar("V")
+V_co = TypeVar("V_co", covariant=True)
+
+
+class Scannable(Protocol[V_co]):
+    """A memtable or an SSTable, or a view of one that has its own kind of version."""
+
+    def batches(self, start: bytes, end: bytes) -> Iterator[tuple[list[bytes], Sequence[V_co]]]:
+        """Yields the partitions in ring order, from `start` up to and not including `end`."""
 
 
 class SortedTable(Protocol):
@@ -135,7 +146,7 @@ def versions_between(
         yield from zip(decorated_keys, map(listed, held), strict=True)
 
 
-def listed(versions: Versions) -> list[PartitionVersion]:
+def listed(versions: V | list[V]) -> list[V]:
     return versions if isinstance(versions, list) else [versions]
 
 
@@ -150,8 +161,8 @@ def live_chunks_among(held: Sequence[Versions]) -> list[bytes]:
 
 
 def batches_between(
-    sources: Iterable[SortedTable], start: bytes, end: bytes
-) -> Iterator[tuple[list[bytes], Sequence[Versions]]]:
+    sources: Iterable[Scannable[V]], start: bytes, end: bytes
+) -> Iterator[tuple[list[bytes], Sequence[V | list[V]]]]:
     """Merges the sources' batches. Yields decorated keys in ring order, with each partition's versions.
 
     A merged batch ends where the first of its sources' batches does, as that source may have keys next.
@@ -166,11 +177,11 @@ def batches_between(
             _, number, (keys, versions) = heapq.heappop(heads)
             taken.append((number, keys, versions))
             last = min(last, keys[-1])
-        merged: dict[bytes, Versions] = {}
+        merged: dict[bytes, V | list[V]] = {}
         exhausted = []
         for number, keys, versions in sorted(taken):
             count = bisect_right(keys, last)
-            part: dict[bytes, Versions] = dict(zip(keys[:count], versions, strict=False))
+            part: dict[bytes, V | list[V]] = dict(zip(keys[:count], versions, strict=False))
             for key in part.keys() & merged.keys():
                 part[key] = listed(merged[key]) + listed(part[key])
             merged |= part
@@ -288,8 +299,10 @@ def estimated_row_bytes(row: Row) -> int:
     estimated_bytes = 20 + 2 * len(row.position)
     for cell in row.cells.values():
         estimated_bytes += 24 + len(cell.value)
-    for elements in row.collections.values():
-        estimated_bytes += 24 + sum(24 + len(path) + len(cell.value) for path, cell in elements.cells.items())
+    if row.collections:
+        for elements in row.collections.values():
+            cells = elements.cells
+            estimated_bytes += 24 + sum(24 + len(path) + len(cell.value) for path, cell in cells.items())
     return estimated_bytes
 
 
@@ -323,15 +336,18 @@ class ChunkCutter:
             ranges = ((each.start, each) for each in chunk.range_tombstones)
             items = heapq.merge(ranges, items, key=itemgetter(0))
         for position, item in items:
-            if isinstance(item, RangeTombstone) and not append_range(self._ranges, item):
-                continue
-            if self.estimated_bytes >= self._limit and position > self._last:
-                finished.append(self._cut(chunk, position))
-            elif isinstance(item, RangeTombstone):
-                self.estimated_bytes += estimated_range_bytes(item)
+            is_full = self.estimated_bytes >= self._limit and position > self._last
             if isinstance(item, Row):
+                if is_full:
+                    finished.append(self._cut(chunk, position))
                 self._rows.append(item)
                 self.estimated_bytes += estimated_row_bytes(item)
+            elif not append_range(self._ranges, item):
+                continue
+            elif is_full:
+                finished.append(self._cut(chunk, position))
+            else:
+                self.estimated_bytes += estimated_range_bytes(item)
             self._last = position
         return finished
 

@@ -21,8 +21,10 @@ from ringlab.model.schema.tables import Table
 from ringlab.storage.errors import StorageError
 from ringlab.storage.finding.kept_orders import KeptOrders
 from ringlab.storage.finding.key_windows import KeysByPrefix
+from ringlab.storage.finding.sieve import Sieve, SiftedVersion
+from ringlab.storage.finding.sifted_sources import sifted
 from ringlab.storage.gathering.in_bulk import BulkGatherer
-from ringlab.storage.gathering.row_by_row import LocalRead, fits_one_answer
+from ringlab.storage.gathering.row_by_row import Chunks, LocalRead, fits_one_answer
 from ringlab.storage.index import lookup_for, read_candidates
 from ringlab.storage.merge import (
     WHOLE,
@@ -31,11 +33,11 @@ from ringlab.storage.merge import (
     batches_between,
     bounds_of,
     decorate_key,
-    listed,
     stored_chunks,
     versions_at,
+    versions_between,
 )
-from ringlab.storage.row_encoding import StoredChunk, decode_and_measure
+from ringlab.storage.row_encoding import Sifted, StoredChunk, decode_and_measure
 
 _NOTHING = LocalRead(ReadResult([]), 0, 0)
 
@@ -111,19 +113,46 @@ class _Finder:
         narrowed = (Slice(max(each.start, start), min(each.end, end)) for each in command.slices)
         return [each for each in narrowed if each.start < each.end] or None
 
-    def scan(self, sources: Sequence[SortedTable]) -> Iterator[Iterable[StoredChunk]]:
+    def scan(self, sources: Sequence[SortedTable]) -> Iterator[Chunks]:
         """Yields the merged chunks of each partition in the span."""
         command = self._command
         start, end = self.bounds()
-        self._gatherer.use_sieve()
+        if (sieve := self._gatherer.use_sieve()) and self._gatherer.can_take_long_chunks:
+            return self._sift(sources, sieve, start, end)
         if isinstance(command.span, bytes):
             return self._merged([(start, versions_at(sources, start))] if start < end else [])
-        batches = batches_between(sources, start, end)
-        if self._gatherer.can_take_runs:
-            return self._merged(self._gatherer.take_runs(batches, self._cursor_key))
-        return self._merged(
-            each for keys, held in batches for each in zip(keys, map(listed, held), strict=True)
-        )
+        if self._gatherer.can_take_runs and not sieve:
+            return self._merged(
+                self._gatherer.take_runs(batches_between(sources, start, end), self._cursor_key)
+            )
+        return self._merged(versions_between(sources, start, end))
+
+    def _sift(
+        self, sources: Sequence[SortedTable], sieve: Sieve, start: bytes, end: bytes
+    ) -> Iterator[Chunks]:
+        """Does the work of `scan` for a filtered read, with the help of the sources' vectors."""
+        gatherer, views = self._gatherer, [sifted(source, sieve) for source in sources]
+        found: Iterable[tuple[bytes, Sequence[SiftedVersion]]]
+        if isinstance(self._command.span, bytes):
+            found = [(start, versions_at(sources, start))] if start < end else []
+        elif gatherer.can_take_runs:
+            found = gatherer.take_sifted(batches_between(views, start, end), self._cursor_key)
+        else:
+            found = versions_between(sources, start, end)
+        for decorated_key, held in found:
+            if not held or (slices := self.slices_at(decorated_key)) is None:
+                continue
+            if len(held) == 1 and isinstance(held[0], Sifted) and slices == WHOLE:
+                yield [held[0]]
+                continue
+            versions = [each for each in held if not isinstance(each, int | Sifted)]
+            if len(versions) < len(held):
+                versions = [version for view in views if (version := view.get(decorated_key)) is not None]
+            if len(versions) == 1 and not isinstance(version := versions[0], bytes):
+                view = next(view for view in views if view.owns(decorated_key, version))
+                yield view.chunks(decorated_key, version, slices, gatherer.wanted)
+            else:
+                yield stored_chunks(versions, slices, wanted=gatherer.wanted)
 
     def fetch(self, sources: Sequence[SortedTable], keys: list[bytes]) -> Iterator[Iterable[StoredChunk]]:
         """Yields the merged chunks of the partitions with these decorated keys, which are in the span."""

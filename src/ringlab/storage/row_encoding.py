@@ -6,7 +6,7 @@ chunks are, and a read need only count their rows. If such a chunk will never ex
 """
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import TypeGuard, cast
 
@@ -17,11 +17,36 @@ from ringlab.model.codec import encode, encode_by_name
 
 
 class EncodedRows(Struct, frozen=True, gc=False):
-    """An all-live chunk that will never expire, from a memtable that holds each row encoded apart."""
+    """An all-live chunk that will never expire, from a memtable that holds each row encoded apart.
+
+    It looks its rows up only when they are needed, so it must be used before the memtable's next write.
+    """
 
     key: bytes
-    rows: list[bytes]  # Each has its cells in the order of their names.
-    measure: Callable[[], int]  # Returns the `all_live_bytes`, which a filtered read does not need.
+    positions: list[bytes]
+    held: Mapping[bytes, bytes]  # Rows by position. Each has its cells in the order of their names.
+    live_bytes: Mapping[bytes, int]
+
+    @property
+    def rows(self) -> list[bytes]:
+        return list(map(self.held.__getitem__, self.positions))
+
+    def measure(self) -> int:
+        """Returns the `all_live_bytes`."""
+        return sum(map(self.live_bytes.__getitem__, self.positions))
+
+
+class Sifted(Struct, frozen=True, gc=False):
+    """An all-live chunk that has not been read, although it is known which of its rows may pass a filter.
+
+    It is the rows from `first` up to and not including `beyond`, of some that were sifted together.
+    """
+
+    key: bytes
+    first: int
+    beyond: int
+    survivors: list[int]  # Of all those rows, the numbers of the ones that may pass, in order.
+    read: Callable[[Sequence[int]], list[Row]]  # Returns the rows with these numbers.
 
 
 LiveChunk = bytes | EncodedRows  # An all-live chunk that is still encoded. As bytes, it has a live header.
@@ -37,6 +62,8 @@ _FIVE_FIELDS = 0x95  # This begins a Partition in the current format.
 _EMPTY_FIELDS = encode(Partition(b""))[-3:]
 # The bytes of an array's length, by its first byte. A short array has the length in that byte's low bits.
 _ARRAY_LENGTH_SIZES = {0xDC: 2, 0xDD: 4}
+_BIN_LENGTH_SIZES = {0xC4: 1, 0xC5: 2, 0xC6: 4}
+_FEW_ROWS = 8  # More rows of a chunk are found sooner all together than one by one.
 _LONG_ARRAY = b"\xdd"  # This begins an array whose length is in the next four bytes.
 
 
@@ -46,6 +73,7 @@ class _PartitionOfRaws(Partition, frozen=True):
 
 _decode = msgpack.Decoder(Partition).decode
 _decode_without_rows = msgpack.Decoder(_PartitionOfRaws).decode
+_decode_row = msgpack.Decoder(Row).decode
 _decode_rows = msgpack.Decoder(list[Row]).decode
 _without_header = itemgetter(slice(_HEADER_SIZE, None))
 
@@ -99,9 +127,7 @@ class ChunkJoiner:
 
     def add(self, chunk: bytes) -> bool:
         """Returns False, and adds nothing, if the chunk is not all-live or is in an earlier format."""
-        if not (
-            chunk[0] == LIVE_MARK and chunk[_HEADER_SIZE] == _FIVE_FIELDS and chunk.endswith(_EMPTY_FIELDS)
-        ):
+        if not (chunk[0] == LIVE_MARK and _is_in_current_format(chunk)):
             return False
         at = _HEADER_SIZE + 1 + len(self._key)  # The array of rows begins here.
         if extra := _ARRAY_LENGTH_SIZES.get(chunk[at], 0):
@@ -150,10 +176,23 @@ def _array(encoded: Sequence[bytes]) -> bytes:
     return b"".join([_LONG_ARRAY, len(encoded).to_bytes(4), *encoded])
 
 
-def decoded(chunk: StoredChunk) -> Partition:
+def decoded(chunk: StoredChunk | Sifted) -> Partition:
     if isinstance(chunk, bytes):
         return _decode(chunk[_HEADER_SIZE:] if chunk[0] == LIVE_MARK else chunk)
-    return _decode(as_msgpack(chunk)) if isinstance(chunk, EncodedRows) else chunk
+    if isinstance(chunk, Partition):
+        return chunk
+    if isinstance(chunk, Sifted):
+        return Partition(chunk.key, chunk.read(range(chunk.first, chunk.beyond)))
+    return _decode(as_msgpack(chunk))
+
+
+def decoded_key(chunk: LiveChunk) -> bytes:
+    """Returns the partition's key. It is a MessagePack `bin`, whose length takes 1 to 4 bytes."""
+    if isinstance(chunk, EncodedRows):
+        return chunk.key
+    length_at = _HEADER_SIZE + 2
+    key_at = length_at + _BIN_LENGTH_SIZES[chunk[length_at - 1]]
+    return chunk[key_at : key_at + int.from_bytes(chunk[length_at:key_at])]
 
 
 def decoded_rows(rows: Sequence[bytes | Raw | Row]) -> list[Row]:
@@ -163,14 +202,30 @@ def decoded_rows(rows: Sequence[bytes | Raw | Row]) -> list[Row]:
     return _decode_rows(_array(cast("list[bytes]", rows)))
 
 
-def rows_at(chunk: LiveChunk | Partition, indexes: Sequence[int], count: int) -> list[Row]:
-    """Decodes only some of a chunk's `count` rows."""
-    if isinstance(chunk, Partition):
-        return [chunk.rows[index] for index in indexes]
-    if len(indexes) == count:
-        return decoded(chunk).rows
-    rows = chunk.rows if isinstance(chunk, EncodedRows) else _decode_without_rows(as_msgpack(chunk)).rows
-    return decoded_rows([rows[index] for index in indexes])
+def row_sizes(chunk: bytes) -> bytes:
+    """Returns the size of each row of a chunk with a live header, a byte for each. It may return none."""
+    sizes = list(map(len, _decode_without_rows(chunk[_HEADER_SIZE:]).rows))
+    return bytes(sizes) if max(sizes) < 256 and _is_in_current_format(chunk) else b""
+
+
+def _is_in_current_format(chunk: bytes) -> bool:
+    return chunk[_HEADER_SIZE] == _FIVE_FIELDS and chunk.endswith(_EMPTY_FIELDS)
+
+
+def rows_at(chunk: LiveChunk, indexes: Sequence[int], count: int, sizes: bytes = b"") -> list[Row]:
+    """Decodes only some of a chunk's `count` rows. With its `row_sizes`, it need not step over the others."""
+    if isinstance(chunk, EncodedRows):
+        return decoded_rows([chunk.held[chunk.positions[index]] for index in indexes])
+    if sizes and len(indexes) <= _FEW_ROWS:
+        rows = []
+        for index in indexes:
+            start = len(chunk) - len(_EMPTY_FIELDS) - sum(sizes[index:])
+            rows.append(_decode_row(chunk[start : start + sizes[index]]))
+        return rows
+    if 3 * len(indexes) >= count:  # Stepping over a row takes a third as long as decoding it.
+        return list(map(_decode(chunk[_HEADER_SIZE:]).rows.__getitem__, indexes))
+    raws = _decode_without_rows(chunk[_HEADER_SIZE:]).rows
+    return [_decode_row(raws[index]) for index in indexes]
 
 
 def decode_and_measure(chunk: StoredChunk, now: int, keep_encoded: bool) -> tuple[Partition, int]:

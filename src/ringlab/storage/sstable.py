@@ -1,4 +1,4 @@
-"""An SSTable: an immutable file with one run of partitions, and runs of index entries.
+"""An SSTable: an immutable file with one run of partitions, its column blocks, and runs of index entries.
 
 A small partition is one entry, under its decorated key. A wide one has an empty entry there, and then one
 entry for each chunk, under its decorated key, a zero byte and the chunk's first position. A chunk ends where
@@ -20,6 +20,7 @@ from ringlab.model.reports.storage import TableActivity
 from ringlab.storage.compaction.read_meter import ReadMeter
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.blocks import HASH_SIZE, Block, BlockIndex, BlockRun, decode_block, unseal
+from ringlab.storage.files.column_blocks import ColumnBlock, decode_column_block
 from ringlab.storage.files.header import HEADER_SIZE, is_sound
 from ringlab.storage.files.manifest import SSTableState
 from ringlab.storage.files.record_log import OnDamage
@@ -49,7 +50,7 @@ _REMEDY = "`ringlab repair` drops what is unreadable, and refills it from the ot
 UNKNOWN_STATISTICS = SSTableStatistics(0, END_OF_RING, 0, 0, NEVER, {})
 
 
-class Summary(Struct, frozen=True):
+class Summary(Struct, frozen=True, omit_defaults=True):
     """The end of an SSTable, which locates its blocks. The names of these fields are stored."""
 
     partitions: BlockIndex
@@ -59,6 +60,7 @@ class Summary(Struct, frozen=True):
     max_timestamp: int
     has_static: bool
     statistics: SSTableStatistics | None = None  # The first two formats have none.
+    column_blocks: BlockIndex | None = None
 
 
 _decode_summary = msgpack.Decoder(Summary).decode
@@ -86,6 +88,7 @@ class SSTable:
         # A tombstone compaction made it. Another would purge nothing until something has changed.
         self.was_just_purged = False
         self.indexes: dict[bytes, list[BlockRun]] = {}
+        self.column_blocks = BlockIndex([], [], [], b"")
         self._readable: BlockRun | None = None
 
     @classmethod
@@ -101,6 +104,7 @@ class SSTable:
         self._readable = BlockRun(summary.partitions, self._read_block)
         for index_id, runs in summary.indexes.items():
             self.indexes[index_id] = [BlockRun(run, self._read_block) for run in runs]
+        self.column_blocks = summary.column_blocks or self.column_blocks
         self.partition_count = summary.partition_count
         self.min_timestamp, self.max_timestamp = summary.min_timestamp, summary.max_timestamp
         self.has_static = summary.has_static
@@ -138,15 +142,27 @@ class SSTable:
         return self.first_key <= decorated_key <= self.last_key and self._readable.may_hold(decorated_key)
 
     def get(self, decorated_key: bytes) -> PartitionVersion | None:
-        value = self._partitions.get(decorated_key, self._read_first_block)
+        value = self.partitions.get(decorated_key, self._read_first_block)
         if value is not None and self.read_meter and self.activity:
             self.read_meter.mark()
             self.activity.sstable_hits += 1
-        return _WidePartition(self, self._partitions, decorated_key) if value == b"" else value
+        return _WidePartition(self, self.partitions, decorated_key) if value == b"" else value
+
+    def wide_partition(self, decorated_key: bytes, number: int, block: Block) -> PartitionVersion:
+        """Returns a wide partition that begins in this block."""
+        return _WidePartition(self, self.partitions, decorated_key, number, block)
+
+    def owns(self, version: PartitionVersion) -> bool:
+        return isinstance(version, _WidePartition) and version.run is self._readable
+
+    def column_block(self, number: int) -> ColumnBlock | None:
+        """Returns None if those entries have none."""
+        offset, size = self.column_blocks.offsets[number], self.column_blocks.sizes[number]
+        return decode_column_block(self._read_sealed(offset, size)) if size else None
 
     def batches(self, start: bytes, end: bytes) -> Iterator[SourceBatch]:
         """The first batch has the partitions that begin in one block, and later ones those of more blocks."""
-        run, size = self._partitions, 1
+        run, size = self.partitions, 1
         number = max(bisect_right(run.first_keys, start) - 1, 0)
         beyond = bisect_left(run.first_keys, end)
         while number < beyond:
@@ -173,7 +189,7 @@ class SSTable:
             if wide == last:
                 break
             found.append(keys[wide])
-            versions.append(_WidePartition(self, self._partitions, keys[wide], number, block))
+            versions.append(self.wide_partition(keys[wide], number, block))
             start = keys[wide] + AFTER  # This skips its chunks without reading their blocks.
             index = bisect_left(keys, start)
         return start
@@ -190,6 +206,10 @@ class SSTable:
                 for number in range(len(run.first_keys)):
                     _block_if_sound(run, number)
                     yield
+            for number in range(len(self.column_blocks.sizes)):
+                with suppress(CorruptionError):
+                    self.column_block(number)
+                yield
             with suppress(CorruptionError):
                 self._read_summary()
 
@@ -211,7 +231,7 @@ class SSTable:
                             yield split_decorated_key(key)[0], decoded(value)
 
     @property
-    def _partitions(self) -> BlockRun:
+    def partitions(self) -> BlockRun:
         if self._readable is None:
             raise self._damage(self.damaged_at[0])
         return self._readable
@@ -284,7 +304,7 @@ class _WidePartition:
         number: int = -1,
         block: Block | None = None,
     ) -> None:
-        self._run = run
+        self.run = run
         self._read_ahead = sstable.read_ahead
         self.max_timestamp = sstable.max_timestamp
         self._may_have_static = sstable.has_static
@@ -330,7 +350,7 @@ class _WidePartition:
             return
         while self._end < end and joiner.rows < rows and joiner.live_bytes < LARGE_CHUNK_BYTES:
             if (index := index + 1) == len(block.keys):
-                if not (block := self._run.block_ahead(self._number + 1, self._read_ahead)):
+                if not (block := self.run.block_ahead(self._number + 1, self._read_ahead)):
                     break
                 self._number, self._block, index = self._number + 1, block, 0
             if (its_end := self._end_of(block, index)) > end or not joiner.add(block.values[index]):
@@ -341,7 +361,7 @@ class _WidePartition:
     def _end_of(self, block: Block, index: int) -> bytes:
         """Returns the position at which a chunk of the current block ends."""
         after = self._number + 1
-        (following,) = block.keys[index + 1 : index + 2] or self._run.first_keys[after : after + 1] or [b""]
+        (following,) = block.keys[index + 1 : index + 2] or self.run.first_keys[after : after + 1] or [b""]
         return following[len(self._prefix) :] if following.startswith(self._prefix) else AFTER
 
     def _load(self, key: bytes, before: bool) -> int:
@@ -350,10 +370,10 @@ class _WidePartition:
         Returns its index in the block.
         """
         find = bisect_left if before else bisect_right
-        first_keys = self._run.first_keys
+        first_keys = self.run.first_keys
         number = find(first_keys, key) - 1
         if self._block is None or number != self._number:
-            self._number, self._block = number, self._run.block(number)
+            self._number, self._block = number, self.run.block(number)
         keys = self._block.keys
         index = find(keys, key) - 1
         self._start, self._end = keys[index].removeprefix(self._prefix), self._end_of(self._block, index)

@@ -5,6 +5,7 @@ from ringlab.model.cells import ALL_ROWS, Partition, Slice
 from ringlab.model.reconcile import without_dropped
 from ringlab.model.schema.tables import Table
 from ringlab.storage.files.blocks import HASH_SIZE, BlockIndex, BlockRunWriter, seal
+from ringlab.storage.files.column_blocks import ColumnBlockWriter
 from ringlab.storage.files.header import header
 from ringlab.storage.files.statistics import StatisticsCollector
 from ringlab.storage.index import Indexer
@@ -28,6 +29,7 @@ class SSTableWriter:
         self._buffer = bytearray(header(MAGIC))
         self._written = 0
         self._partitions = BlockRunWriter(self._write, expected_partitions)
+        self._columns = ColumnBlockWriter(table, self._write)
         self._decorated_key = b""
         self._cutter: ChunkCutter | None = None  # It cuts the current partition.
         self._entries: dict[bytes, list[bytes]] = {index.id: [] for index in table.indexes}
@@ -62,9 +64,8 @@ class SSTableWriter:
         self.end_partition()
         self._decorated_key = decorated_key
         encoded = encoded if has_live_header(encoded) else encode_chunk(partition)
-        self._partitions.add(decorated_key, encoded)
-        self.partition_count += 1
-        self._describe(partition, encoded)
+        self._begin_partition()
+        self._add_entry(decorated_key, partition, encoded)
 
     def finish(self, now: int) -> None:
         """Writes the summary. A second call does nothing."""
@@ -83,6 +84,7 @@ class SSTableWriter:
             self._max_timestamp,
             self._has_static,
             self._statistics.finish(now, self._last_key),
+            self._columns.finish(),
         )
         self._write(self._write(seal(summary)).to_bytes(FOOTER_SIZE))
         self._drain()
@@ -94,22 +96,28 @@ class SSTableWriter:
             self._cutter = None
 
     def _add_chunk(self, bounds: Slice, chunk: Partition) -> None:
-        decorated_key, encoded = self._decorated_key, encode_chunk(chunk)
-        if bounds == ALL_ROWS:
-            self._partitions.add(decorated_key, encoded)
-        else:
+        key = self._decorated_key
+        if not bounds.start:
+            self._begin_partition()
+        if bounds != ALL_ROWS:
             if not bounds.start:
-                self._partitions.add(decorated_key, b"")
-            self._partitions.add(decorated_key + CHUNK_SEPARATOR + bounds.start, encoded)
-        self.partition_count += not bounds.start
-        self._describe(chunk, encoded)
+                self._partitions.add(key, b"")
+                self._columns.add(key, (), b"")
+            key += CHUNK_SEPARATOR + bounds.start
+        self._add_entry(key, chunk, encode_chunk(chunk))
 
-    def _describe(self, chunk: Partition, encoded: bytes) -> None:
-        """Adds the chunk to the summary and to the indexes."""
-        if self._last_key != self._decorated_key:
-            self._statistics.end_partition()
+    def _begin_partition(self) -> None:
+        self.partition_count += 1
         self._last_key = self._decorated_key
-        self._statistics.add(chunk, len(encoded), is_live_for_good=has_live_header(encoded))
+        self._statistics.end_partition()
+        self._columns.begin_partition()
+
+    def _add_entry(self, key: bytes, chunk: Partition, encoded: bytes) -> None:
+        """Adds the chunk to the run of partitions, the column blocks, the summary and the indexes."""
+        self._partitions.add(key, encoded)
+        is_live = has_live_header(encoded)
+        self._columns.add(key, chunk.rows if is_live else (), encoded)
+        self._statistics.add(chunk, len(encoded), is_live_for_good=is_live)
         self._has_static |= chunk.static is not None
         for timestamp in chunk.all_timestamps():
             if timestamp < self._min_timestamp:

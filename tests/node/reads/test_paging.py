@@ -8,14 +8,15 @@ from ringlab.cql.select import bound_queries
 from ringlab.model.consistency import Consistency
 from ringlab.model.types import INT
 from ringlab.node import page_budget
-from ringlab.node.reads import aggregate_partial, aggregate_scatter
+from ringlab.node.reads import aggregate_partial, aggregate_scatter, short_reads
 from ringlab.node.reads.paging import across_partitions, slice_windows
 from ringlab.node.reads.resolver import Resolver
 from ringlab.node.statements import QueryOptions
 from ringlab.storage.finding import kept_orders
+from ringlab.storage.gathering import row_by_row
 from ringlab.storage.memtable import Memtable
 from tests.support.metrics import calls_made
-from tests.support.simulated import launch, without
+from tests.support.simulated import launch, of_kind, without
 
 PAIRS = "(a int, b int, c int, v int, PRIMARY KEY ((a, b), c))"
 
@@ -212,3 +213,27 @@ def test_a_page_of_a_long_in_meets_no_tombstones_beyond_its_last_row():
         cluster.execute(f"DELETE FROM t WHERE k = 0 AND c IN {tuple(range(501, 511))}")
         query = "SELECT c FROM t WHERE k = 0 AND c IN ? LIMIT 2"
         assert cluster.execute(query, [list(range(1000))], page_size=1) == [(0,), (500,)]
+
+
+def test_a_scan_that_resumes_within_a_partition_saves_rounds_and_changes_no_page(monkeypatch):
+    monkeypatch.setattr(row_by_row, "MAX_EXAMINED_ROWS", 7)
+    random, limits = Random(0), {"tombstone_warn_threshold": 2, "cached_replica_rows_warn_threshold": 20}
+    rows = [(a, 0, c, random.randrange(4)) for a in range(9) for c in range(random.choice([1, 7, 30]))]
+    with launch(table=PAIRS, settings=limits, num_tokens=1) as cluster:
+        insert_all(cluster, rows)
+        cluster.execute("DELETE FROM t WHERE a IN (0, 1, 2) AND b = 0 AND c IN (31, 32)", consistency="ALL")
+
+        def scan(least, page_size):
+            query = f"SELECT a, b, c, v FROM t WHERE v >= {least} ALLOW FILTERING"
+            with cluster.events() as events:
+                found = cluster.execute(query, consistency="ALL", page_size=page_size)
+            assert sorted(found) == [each for each in rows if each[3] >= least]
+            return list(found), found.warnings, len(of_kind(events, "served"))
+
+        for case in (0, 11), (2, 4), (3, 1000), (4, 1000):
+            *answer, reads = scan(*case)
+            with monkeypatch.context() as patch:
+                patch.setattr(short_reads._SpanReader, "_can_resume_within", lambda *_: False)
+                *plain_answer, plain_reads = scan(*case)
+            assert answer == plain_answer
+        assert reads < plain_reads

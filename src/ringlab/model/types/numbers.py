@@ -272,10 +272,12 @@ class FloatingPoint(Unquoted, FixedWidth):
         return PRESENT + data.translate(INVERTED)
 
     def comparables(self, values: list[bytes]) -> Sequence[Any]:
-        """The bits of numbers from 0.0 to infinity are in the order of those numbers."""
-        bits = self.as_integers(values)
-        if bits and min(bits) >= 0 and max(bits) <= self._infinity:
-            return bits
+        """Python orders floats as Java does, unless one is -0.0 or a NaN. A NaN shows in their sum."""
+        packed = b"".join(values)
+        if len(packed) == self.size * len(values) and self._sign.to_bytes(self.size) not in values:
+            numbers = struct.unpack(f">{len(values)}{self._layout.format[-1]}", packed)
+            if not math.isnan(sum(numbers)):
+                return numbers
         return super().comparables(values)
 
     def from_sort_key(self, key: bytes) -> bytes:

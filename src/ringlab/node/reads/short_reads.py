@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ringlab.host.events import ShortRead
 from ringlab.model.cells import LIVE, Partition, Row
-from ringlab.model.read_command import Cursor, Fragment, ReadCommand, ReadResult, row_test
+from ringlab.model.read_command import NO_LIMIT, Cursor, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import dead_columns, without_dropped
 from ringlab.model.schema.tables import Table
 from ringlab.node.page_budget import MemoryReservation, memory_of
@@ -118,22 +118,41 @@ class _SpanReader:
         asked = command.limit
         while True:
             result = await self._source.resolve(replace(command, after=after, limit=asked), self._tombstones)
+            resume = None
             for fragment in self._fast_path_whole(result.fragments, rows, after):
                 counted = after.counted if after and after.key == fragment.partition.key else 0
                 wanted = min(command.limit - len(rows), command.partition_limit - counted)
                 found = self._live(fragment.partition, counted, wanted)
                 if len(found) < wanted and not fragment.is_whole(command.reversed):
-                    found += await self._read_rest(
-                        result, fragment, counted + len(found), wanted - len(found)
-                    )
+                    if self._can_resume_within(result, fragment):
+                        resume = Cursor(fragment.partition.key, fragment.cut, counted + len(found))
+                    else:
+                        found += await self._read_rest(
+                            result, fragment, counted + len(found), wanted - len(found)
+                        )
                 rows += found or self._static_row(fragment.partition, after)
                 if len(rows) == command.limit:
                     return rows
             if not result.more:
                 return rows
             _report_short(self._source, result, command.limit - len(rows))
-            after = Cursor(result.fragments[-1].partition.key, None)
-            asked = _follow_up_limit(asked, command.limit - len(rows))
+            missing = command.limit - len(rows)
+            after = resume or Cursor(result.fragments[-1].partition.key, None)
+            asked = missing if resume else _follow_up_limit(asked, missing)
+
+    def _can_resume_within(self, result: ReadResult, fragment: Fragment) -> bool:
+        """Whether the next read of the range may also read the rest of a cut partition, and so save a round.
+
+        Replicas that agree have only stopped because they had examined enough rows for one answer.
+        """
+        command = self._command
+        return (
+            result.more
+            and fragment is result.fragments[-1]
+            and not isinstance(result, MergedResult)
+            and command.partition_limit == NO_LIMIT
+            and not (command.index or self._source.table.has_static)
+        )
 
     def _fast_path_whole(
         self, fragments: list[Fragment], rows: list[LiveRow], after: Cursor | None

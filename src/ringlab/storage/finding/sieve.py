@@ -1,146 +1,122 @@
-"""Filters all-live rows while they are encoded. Only one column of each row is decoded, and compared.
+"""Filters all-live rows by vectors of the filtered columns' values, and so without decoding the rows.
 
-The rows that survive are decoded whole. If the read also filters other columns, they are then tested as any
-row is.
+The rows that survive are decoded whole. If the read has filters that no vector has settled, they are then
+tested as any row is.
 """
 
-import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from itertools import accumulate, compress, islice, repeat
-from typing import Any
-
-from msgspec import Raw, Struct, defstruct, msgpack
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate, compress, repeat
 
 from ringlab.model.cells import Row
-from ringlab.model.read_command import COMPARISONS, Filter, RowTest, compares_plainly
-from ringlab.model.schema.tables import ColumnMetadata, Table
-from ringlab.model.types import COUNTER
-from ringlab.ring.token import split_key
-from ringlab.storage.row_encoding import LiveChunk, as_msgpack_list, rows_at
+from ringlab.model.read_command import COMPARISONS, Filter, RowTest
+from ringlab.model.schema.tables import Table
+from ringlab.storage.finding.column_tests import ColumnTest, can_test
+from ringlab.storage.finding.kept_vectors import CountedVector
+from ringlab.storage.merge import PartitionVersion, undecorate_key
+from ringlab.storage.row_encoding import LiveChunk, Sifted, decoded_key, rows_at
 
-_LONGEST_IN = 32  # A longer IN is not sieved, since its values are converted again for each call.
-_UNDECODABLE = re.compile(r'["\\\x00-\x1f]')  # msgspec refuses these characters in the name of a field.
+# A number stands for an all-live partition of so many rows, of which none passes. Zero stands for a partition
+# that has not been sifted, and must be read.
+SiftedVersion = PartitionVersion | Sifted | int
 
-
-class _CellValue(Struct, frozen=True, array_like=True, gc=False):
-    """Has the fields of a Cell. Its default stands for a cell that a row lacks."""
-
-    timestamp: int = 0
-    kind: int = 0
-    dies_at: int = 0
-    written_at: int = 0
-    value: bytes | None = None
-
-
-class Matches(Struct, frozen=True, gc=False):
-    """The rows of one chunk that pass the filters."""
-
-    number: int  # The chunk's place among those that were sifted.
-    indexes: list[int]  # Each row's place in the chunk.
-    rows: list[Row]
+_FEWEST_READ = 32  # If other filters may still refuse them, at least this many survivors are read at a time.
+_FEW_LEFT = 0.1  # Reading this share of the rows takes about as long as making another vector.
 
 
 class Sieve:
-    """Finds the rows of LiveChunks that pass a read's filters."""
+    """Finds the all-live rows that pass a read's filters."""
 
-    def __init__(self, table: Table, conditions: Sequence[Filter], others_pass: RowTest | None) -> None:
-        """The conditions are all on one column."""
-        self._column = column = table.columns[conditions[0].column]
-        self._key_width = len(table.partition_key)
-        self._conditions = conditions
-        self._operands = [value for each in conditions for value in each.values]
+    def __init__(self, tests: list[ColumnTest], others_pass: RowTest | None) -> None:
+        self.tests = tests
         self._others_pass = others_pass
-        self._decode = _decoder(column.kind, column.cell_name if column.kind == "regular" else "")
 
     @classmethod
     def of(cls, table: Table, filters: Sequence[Filter], passes: RowTest) -> "Sieve | None":
         """Returns None if no filter can be sieved. `passes` is the test of them all."""
-        able = [each for each in filters if _can_sieve(table, each)]
-        if not able:
-            return None
-        narrowest = min(able, key=lambda each: each.operator in COMPARISONS)
-        conditions = [each for each in able if each.column == narrowest.column]
-        return cls(table, conditions, passes if len(conditions) < len(filters) else None)
+        able = [each for each in filters if can_test(table, each)]
+        by_column: dict[str, list[Filter]] = defaultdict(list)
+        for each in sorted(able, key=lambda each: each.operator in COMPARISONS):  # Equality passes fewest.
+            by_column[each.column].append(each)
+        tests = [ColumnTest(table, conditions) for conditions in by_column.values()]
+        return cls(tests, None if len(tests) == 1 and len(able) == len(filters) else passes) if able else None
 
-    def sift(self, chunks: Sequence[LiveChunk]) -> tuple[list[bytes], list[int], Iterator[Matches]]:
-        """Returns the chunks' keys, how many rows come before each and in all, and their matches."""
-        partitions = self._decode(as_msgpack_list(chunks))
-        starts = list(accumulate([len(each.rows) for each in partitions], initial=0))
-        survivors = self._survivors(self._values(partitions))
-        return [each.key for each in partitions], starts, self._matches(chunks, partitions, starts, survivors)
+    def survivors(
+        self, vector_for: Callable[[ColumnTest], CountedVector], tests: Sequence[ColumnTest] = ()
+    ) -> tuple[list[int], list[int]]:
+        """Returns the row counts of some chunks, and the numbers of their rows that may pass.
 
-    def _values(self, partitions: list[Any]) -> list[Any]:
-        """Returns the column's value in each row, or None."""
-        kind, at = self._column.kind, self._column.position
-        if kind == "regular":
-            return [row.cells.cell.value for each in partitions for row in each.rows]
-        if kind == "clustering":
-            return [
-                row.clustering[at] if row.clustering else None for each in partitions for row in each.rows
-            ]
-        values: list[bytes] = []
-        for each in partitions:
-            values += [split_key(each.key, self._key_width)[at]] * len(each.rows)
-        return values
+        It applies the `tests`, or by default all, in turn, until few rows are left.
+        """
+        first, *others = tests or self.tests
+        counts, vector = vector_for(first)
+        survivors = first.survivors(vector)
+        for test in others:
+            if len(survivors) > _FEW_LEFT * sum(counts):
+                survivors = sorted({*survivors}.intersection(test.survivors(vector_for(test)[1])))
+        return counts, survivors
 
-    def _survivors(self, values: list[Any]) -> list[int]:
-        """Returns the indexes of the values that meet the conditions."""
-        if not all(values):  # A null meets no condition.
-            present = [index for index, value in enumerate(values) if value is not None]
-            if len(present) < len(values):
-                return [present[index] for index in self._survivors([values[index] for index in present])]
-        keys = self._column.type.comparables(values + self._operands)
-        keys, operands = keys[: len(values)], iter(keys[len(values) :])
-        tests = [(each.operator, list(islice(operands, len(each.values)))) for each in self._conditions]
-        if not (keys and all(own for _, own in tests)):
-            return []
-        # One pass leaves only the keys between the conditions' bounds. Those are then tested exactly.
-        low = max([min(own) for operator, own in tests if operator[0] != "<"] or [min(keys)])
-        high = min([max(own) for operator, own in tests if operator[0] != ">"] or [max(keys)])
-        indexes = [index for index, key in enumerate(keys) if low <= key <= high]
-        for operator, own in tests:
-            if compare := COMPARISONS.get(operator):
-                indexes = [index for index in indexes if compare(keys[index], own[0])]
-            else:
-                indexes = [index for index in indexes if keys[index] in own]
-        return indexes
+    def sift(self, decorated_keys: list[bytes], chunks: list[bytes]) -> list[SiftedVersion]:
+        """Sifts whole partitions. Each is a chunk with a live header, or else no bytes."""
+        counts, survivors = self.survivors(lambda test: test.vector_of(chunks))
+        starts = list(accumulate(counts, initial=0))
+        read = partial(rows_among, lambda number, *which: rows_at(chunks[number], *which), starts)
+        return sifted_versions(decorated_keys, counts, starts, survivors, read)
 
-    def _matches(
-        self, chunks: Sequence[LiveChunk], partitions: list[Any], starts: list[int], survivors: list[int]
-    ) -> Iterator[Matches]:
-        first = 0
-        while first < len(survivors):
-            number = bisect_right(starts, survivors[first]) - 1
-            key, start, end = partitions[number].key, starts[number], starts[number + 1]
-            last = bisect_right(survivors, end - 1, first)
-            indexes = [index - start for index in survivors[first:last]]
-            rows, first = rows_at(chunks[number], indexes, end - start), last
-            if self._others_pass:
-                verdicts = list(map(self._others_pass, repeat(key), rows))
-                indexes, rows = list(compress(indexes, verdicts)), list(compress(rows, verdicts))
-            if rows:
-                yield Matches(number, indexes, rows)
+    def sift_chunk(self, chunk: LiveChunk) -> Sifted:
+        (count,), survivors = self.survivors(lambda test: test.vector_of([chunk]))
+        return Sifted(decoded_key(chunk), 0, count, survivors, partial(rows_at, chunk, count=count))
+
+    def matches(self, chunk: Sifted, wanted: int) -> tuple[list[int], list[Row]]:
+        """Returns the numbers of the rows that pass the filters, and those rows. It may stop at `wanted`."""
+        survivors = chunk.survivors
+        first, beyond = bisect_left(survivors, chunk.first), bisect_left(survivors, chunk.beyond)
+        if self._others_pass is None:
+            numbers = survivors[first : min(beyond, first + wanted)]
+            return numbers, chunk.read(numbers) if numbers else []
+        numbers = []
+        rows: list[Row] = []
+        while first < beyond and len(rows) < wanted:
+            some = survivors[first : min(beyond, first + max(wanted, _FEWEST_READ))]
+            verdicts = list(map(self._others_pass, repeat(chunk.key), found := chunk.read(some)))
+            numbers += compress(some, verdicts)
+            rows += compress(found, verdicts)
+            first += len(some)
+        return numbers, rows
 
 
-def _can_sieve(table: Table, condition: Filter) -> bool:
-    column: ColumnMetadata = table.columns[condition.column]
-    if column.kind == "regular" and _UNDECODABLE.search(column.cell_name):
-        return False
-    is_stored_whole = column.kind != "static" and column.type is not COUNTER
-    return is_stored_whole and len(condition.values) <= _LONGEST_IN and compares_plainly(table, condition)
+def sifted_versions(
+    decorated_keys: list[bytes],
+    counts: list[int],
+    starts: list[int],
+    survivors: list[int],
+    read: Callable[[Sequence[int]], list[Row]],
+) -> list[SiftedVersion]:
+    """Takes each partition's count of all-live rows, and the number of its first among the sifted rows."""
+    versions: list[SiftedVersion] = [*counts]
+    beyond = starts[0] if counts else 0
+    for survivor in survivors:
+        if survivor >= beyond and (number := bisect_right(starts, survivor) - 1) >= 0:
+            beyond = starts[number] + counts[number]
+            if survivor < beyond:
+                key = undecorate_key(decorated_keys[number])
+                versions[number] = Sifted(key, starts[number], beyond, survivors, read)
+    return versions
 
 
-@lru_cache(maxsize=256)
-def _decoder(kind: str, cell_name: str) -> Callable[[bytes], Any]:
-    """Returns a decoder of Partitions that skips all of each row that a column of this kind is not in."""
-    fields: list[tuple[str, Any]] = []
-    if kind == "clustering":
-        fields = [("position", bytes), ("clustering", tuple[bytes, ...])]
-    elif kind == "regular":
-        cells = defstruct("Cells", [("cell", _CellValue, _CellValue())], rename={"cell": cell_name}, gc=False)
-        fields = [("position", bytes), ("clustering", Raw), ("cells", cells)]
-    row: Any = defstruct("Row", fields, array_like=True, gc=False)
-    partition: Any = defstruct("Partition", [("key", bytes), ("rows", list[row])], array_like=True, gc=False)
-    return msgpack.Decoder(list[partition]).decode
+def rows_among(
+    rows_of: Callable[[int, list[int], int], list[Row]], starts: list[int], numbers: Sequence[int]
+) -> list[Row]:
+    """Returns some rows of several chunks. `starts` says how many rows come before each, and in all.
+
+    `rows_of` does the work of `rows_at`, given the number of a chunk.
+    """
+    rows: list[Row] = []
+    while (first := len(rows)) < len(numbers):
+        number = bisect_right(starts, numbers[first]) - 1
+        start, end = starts[number], starts[number + 1]
+        indexes = [each - start for each in numbers[first : bisect_left(numbers, end, first)]]
+        rows += rows_of(number, indexes, end - start)
+    return rows

@@ -17,8 +17,8 @@ from ringlab.model.read_command import (
 )
 from ringlab.model.reconcile import purge
 from ringlab.model.schema.tables import Table
-from ringlab.storage.finding.sieve import Matches, Sieve
-from ringlab.storage.gathering.row_by_row import Gatherer, LocalRead
+from ringlab.storage.finding.sieve import Sieve, SiftedVersion
+from ringlab.storage.gathering.row_by_row import Chunks, Gatherer, LocalRead
 from ringlab.storage.merge import (
     WHOLE,
     PartitionVersion,
@@ -28,7 +28,7 @@ from ringlab.storage.merge import (
 )
 from ringlab.storage.row_encoding import (
     EncodedRows,
-    LiveChunk,
+    Sifted,
     StoredChunk,
     all_live_bytes,
     decode_and_measure,
@@ -38,12 +38,10 @@ from ringlab.storage.row_encoding import (
     has_live_header,
     is_live_chunk,
     live_bytes_of,
-    rows_at,
 )
 
 _FEWEST_FILTERED = 8  # Fewer decoded rows are filtered sooner one by one.
 _MOST_SIFTED = 4 << 20  # In bytes.
-_NO_MATCHES = Matches(0, [], [])
 
 
 class BulkGatherer(Gatherer):
@@ -68,21 +66,27 @@ class BulkGatherer(Gatherer):
 
     @property
     def can_take_runs(self) -> bool:
-        """Whether `take_runs` may be used."""
+        """Whether `take_runs` may be used or, with a sieve, `take_sifted`."""
         takes_whole = self._command.slices == WHOLE and self._command.partition_limit == NO_LIMIT
         return takes_whole and self.trusts_stored_rows and (self._sieve is not None or self.passes is None)
 
-    def use_sieve(self) -> None:
+    def use_sieve(self) -> Sieve | None:
         """Filters rows while they are encoded, if it can. That pays in a scan, where most rows fail."""
         if self.passes and self.trusts_stored_rows:
             self._sieve = Sieve.of(self._table, self._command.filters, self.passes)
+        return self._sieve
 
-    def gather(self, partitions: Iterable[Iterable[StoredChunk]]) -> LocalRead:
+    @property
+    def can_take_long_chunks(self) -> bool:
+        """Whether the read goes forward, and will not leave a partition before it has all that it wants."""
+        return not self._command.reversed and self._allowed >= self.wanted
+
+    def gather(self, partitions: Iterable[Chunks]) -> LocalRead:
         if not (self.passes or self._strict or self._dead_columns) and self._allowed > 1:
             partitions = self._take_small(partitions)
         return super().gather(partitions)
 
-    def _take_small(self, partitions: Iterable[Iterable[StoredChunk]]) -> Iterator[Iterable[StoredChunk]]:
+    def _take_small(self, partitions: Iterable[Chunks]) -> Iterator[Chunks]:
         """Adds small, all-live partitions whole, one by one. Yields the rest for `_add_partition`."""
         for chunks in partitions:
             if isinstance(chunks, tuple):
@@ -107,7 +111,7 @@ class BulkGatherer(Gatherer):
                 run = list(members)
                 start, end = end, end + len(run)
                 if are_live:
-                    start += self._add_sifted(self._sieve, run) if self._sieve else self._add_whole(run)
+                    start += self._add_whole(run)
                 for index in range(start, end):
                     yield decorated_keys[index], listed(held[index])
 
@@ -123,24 +127,47 @@ class BulkGatherer(Gatherer):
         self._fragments += map(Fragment, partitions)
         return len(partitions)
 
-    def _add_sifted(self, sieve: Sieve, chunks: list[bytes]) -> int:
-        """Does the work of `_add_whole` for a filtered read."""
-        if sum(map(len, chunks)) > _MOST_SIFTED:  # Sifting copies them all.
-            return 0
-        keys, starts, found = sieve.sift(chunks)
-        end, counted = max(bisect_left(starts, self._examinable) - 1, 0), 0
-        for matches in found:
-            if matches.number >= end:
-                break
-            partition = Partition(keys[matches.number], matches.rows)
-            size = len(partition.key) + all_live_bytes(partition, self._command.now)
-            if not self._count(starts[matches.number + 1] - counted, len(partition.rows), size):
-                end = matches.number
-                break
-            counted = starts[matches.number + 1]
-            self._fragments.append(Fragment(partition))
-        self._live_rows += starts[end] - counted
-        return end
+    def take_sifted(
+        self,
+        batches: Iterable[tuple[list[bytes], Sequence[SiftedVersion | list[SiftedVersion]]]],
+        cursor_key: bytes | None,
+    ) -> Iterator[tuple[bytes, list[SiftedVersion]]]:
+        """Does the work of `take_runs` for a filtered read. It yields any partition that reaches a limit."""
+        sieve, now = self._sieve, self._command.now
+        assert sieve
+        examinable = self._examinable
+        for decorated_keys, held in batches:
+            for decorated_key, version, stored in zip(
+                decorated_keys, self._all_sifted(sieve, decorated_keys, held), held, strict=True
+            ):
+                if decorated_key == cursor_key:
+                    pass
+                elif type(version) is int:
+                    if 0 < version < examinable:
+                        examinable -= version
+                        self._live_rows += version
+                        continue
+                elif type(version) is Sifted and (count := version.beyond - version.first) < examinable:
+                    partition = Partition(version.key, sieve.matches(version, self.wanted)[1])
+                    size = len(partition.key) + all_live_bytes(partition, now) if partition.rows else 0
+                    if self._count(count, len(partition.rows), size):
+                        if partition.rows:
+                            self._fragments.append(Fragment(partition))
+                        examinable -= count
+                        continue
+                yield decorated_key, listed(stored)
+                examinable = self._examinable
+
+    def _all_sifted(
+        self, sieve: Sieve, decorated_keys: list[bytes], held: Sequence[SiftedVersion | list[SiftedVersion]]
+    ) -> Sequence[object]:
+        """Sifts the small, all-live partitions that their source could not."""
+        if bytes not in map(type, held):
+            return held
+        chunks = [each if type(each) is bytes and has_live_header(each) else b"" for each in held]
+        if not 0 < sum(map(len, chunks)) <= _MOST_SIFTED:  # Sifting copies them all.
+            return held
+        return [new or old for new, old in zip(sieve.sift(decorated_keys, chunks), held, strict=True)]
 
     def take_matches(self, version: PartitionVersion, passes: RowTest) -> bool:
         """Adds the matching rows of a small, all-live partition that an index names. Returns whether it did.
@@ -159,17 +186,19 @@ class BulkGatherer(Gatherer):
             self._fragments.append(Fragment(partition))
         return is_added
 
-    def _left_to_visit(self, stored: StoredChunk, rows: list[Row], given: int) -> Partition:
+    def _left_to_visit(self, stored: StoredChunk | Sifted, rows: list[Row], given: int) -> Partition:
         """Appends to `rows` those of an all-live chunk that come before any limit, without visiting each.
 
         Returns what `_add_rows` must still see, decoded and purged: no row, the one row at which the read
         will stop, or all the rows that it may need.
         """
         allowed = self._allowed - given
-        if self._sieve and is_live_chunk(stored):
-            (key,), (_, total), found = self._sieve.sift([stored])
-            return self._left_after_filter(stored, key, total, next(found, _NO_MATCHES), rows, allowed)
         command = self._command
+        if (sieve := self._sieve) and (isinstance(stored, Sifted) or is_live_chunk(stored)):
+            sifted = stored if isinstance(stored, Sifted) else sieve.sift_chunk(stored)
+            matches = sieve.matches(sifted, NO_LIMIT if command.reversed else self.wanted)
+            return self._left_after_filter(sifted, *matches, rows, allowed)
+        assert not isinstance(stored, Sifted)
         is_plain = not (self.passes or self._strict)
         keep_encoded = is_plain and (self._keep_encoded or isinstance(stored, EncodedRows) or allowed <= 1)
         chunk, live_bytes = decode_and_measure(stored, command.now, keep_encoded)
@@ -178,8 +207,9 @@ class BulkGatherer(Gatherer):
         if (passes := self.passes) and self._filters_at_once and len(chunk.rows) >= _FEWEST_FILTERED:
             key = chunk.key
             indexes = [index for index, row in enumerate(chunk.rows) if passes(key, row)]
-            matches = Matches(0, indexes, [chunk.rows[index] for index in indexes])
-            return self._left_after_filter(chunk, key, len(chunk.rows), matches, rows, allowed)
+            held = chunk.rows
+            sifted = Sifted(key, 0, len(held), indexes, lambda numbers: [held[each] for each in numbers])
+            return self._left_after_filter(sifted, indexes, sifted.read(indexes), rows, allowed)
         in_order = chunk.rows[::-1] if command.reversed else chunk.rows
         if (count := len(in_order)) >= self.wanted or count >= self._examinable:
             count = max(min(self.wanted, self._examinable) - 1, 0)
@@ -192,27 +222,24 @@ class BulkGatherer(Gatherer):
         return Partition(chunk.key, decoded_rows(in_order[count : count + 1]))
 
     def _left_after_filter(
-        self,
-        stored: LiveChunk | Partition,
-        key: bytes,
-        total: int,
-        matches: Matches,
-        rows: list[Row],
-        allowed: int,
+        self, chunk: Sifted, numbers: list[int], passing: list[Row], rows: list[Row], allowed: int
     ) -> Partition:
-        """Does the work of `_left_to_visit` for a filtered chunk of `total` rows."""
-        indexes, passing = matches.indexes, matches.rows
+        """Does the work of `_left_to_visit` for a filtered chunk, whose rows with these numbers pass."""
+        key, first, last = chunk.key, chunk.first, chunk.beyond - 1
         if backwards := self._command.reversed:
-            indexes, passing = [total - 1 - index for index in reversed(indexes)], passing[::-1]
+            indexes, passing = [last - number for number in reversed(numbers)], passing[::-1]
+        else:
+            indexes = [number - first for number in numbers]
+        total = chunk.beyond - first
         count = max(min(total, self._examinable - 1, *indexes[self.wanted - 1 : self.wanted]), 0)
         passing = passing[: bisect_left(indexes, count)]
         size = all_live_bytes(Partition(key, passing), self._command.now) if passing else 0
         if not self._count(count, len(passing), size, allowed):
-            return decoded(stored)
+            return decoded(chunk)
         rows += passing
         if count == total:
             return Partition(key)
-        return Partition(key, rows_at(stored, [total - 1 - count if backwards else count], total))
+        return Partition(key, chunk.read([last - count if backwards else first + count]))
 
     def _count(self, examined: int, returned: int, size: int, allowed: int = NO_LIMIT) -> bool:
         """Counts live rows all at once, unless they would reach a limit. Returns whether it did."""

@@ -20,6 +20,7 @@ from ringlab.storage.merge import (
     estimated_row_bytes,
 )
 from ringlab.storage.row_encoding import (
+    Sifted,
     StoredChunk,
     decoded,
 )
@@ -27,6 +28,8 @@ from ringlab.storage.row_encoding import (
 # A read stops here and lets the coordinator ask for more, so that it never holds up the node for long.
 MAX_EXAMINED_ROWS = 10_000
 MAX_RESULT_BYTES = 4 << 20
+
+Chunks = Iterable[StoredChunk | Sifted]  # Those of one partition.
 
 
 class LocalRead(Struct, frozen=True, gc=False):
@@ -82,12 +85,12 @@ class Gatherer:
         elif on_static:
             self._static_returned = True  # The partition's rows may be on a replica with a stale static row.
 
-    def gather(self, partitions: Iterable[Iterable[StoredChunk]]) -> LocalRead:
+    def gather(self, partitions: Iterable[Chunks]) -> LocalRead:
         """Adds each partition, given as its chunks, to the result until a limit is reached."""
         more = any(map(self._add_partition, partitions))
         return LocalRead(ReadResult(self._fragments, more), self._live_rows, self._tombstones)
 
-    def _add_partition(self, chunks: Iterable[StoredChunk]) -> bool:
+    def _add_partition(self, chunks: Chunks) -> bool:
         """Adds one partition's rows and tombstones to the result. Returns True if the read must stop."""
         command, cursor = self._command, self._command.after
         rows: list[Row] = []
@@ -149,7 +152,7 @@ class Gatherer:
             self._fragments.append(Fragment(Partition(chunk.key), cut))
         return stop
 
-    def _left_to_visit(self, stored: StoredChunk, rows: list[Row], given: int) -> Partition:
+    def _left_to_visit(self, stored: StoredChunk | Sifted, rows: list[Row], given: int) -> Partition:
         """Returns the chunk, decoded and purged. Its partition has `given` live rows to `rows` so far.
 
         A subclass may append some of the chunk's rows to `rows` itself, and return only the others.

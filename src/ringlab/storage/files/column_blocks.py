@@ -1,0 +1,131 @@
+"""An SSTable stores its short values a second time, column by column, so that a filter need not read rows.
+
+A *column block* describes consecutive entries of the run of partitions. It has their keys, and for each
+column a *vector*: the column's value in every row of those entries that are all-live chunks.
+"""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Raw, Struct, msgpack
+
+from ringlab.model.cells import Row
+from ringlab.model.codec import encode
+from ringlab.model.schema.tables import ColumnMetadata, Table
+from ringlab.model.types import COUNTER, CqlType, Scalar
+from ringlab.model.types.numbers import Integer
+from ringlab.storage.files.blocks import BlockIndex, seal
+from ringlab.storage.files.byte_planes import BytePlanes
+from ringlab.storage.row_encoding import row_sizes
+
+# A column block ends between partitions at this many rows or entries, and within one at three times that.
+BLOCK_ROWS = 768
+FEWEST_ROWS = 128  # Fewer rows are filtered quickly enough without a column block.
+_BLOCK_BYTES = 256 << 10  # It also ends at this many bytes of rows, since the writer holds them in memory.
+_MANY_ROWS = 16  # To find one of fewer rows in a chunk, a read steps over the others.
+_LONGEST_VALUES = 32  # A column whose values are longer on average gets no vector.
+
+Vector = BytePlanes | list[bytes | None]  # Integers are in planes, unless one of them is null or empty.
+VectorName = str | int
+
+
+class ColumnBlock(Struct, frozen=True, array_like=True, gc=False):
+    """The vectors are left encoded, since a read needs only one."""
+
+    keys: list[bytes]
+    counts: list[int]  # The number of rows in each entry, or zero if it is not an all-live chunk.
+    vectors: dict[VectorName, Raw]
+    row_sizes: dict[int, bytes]  # By the number of an entry: its `row_sizes`, if it has many rows.
+
+
+decode_column_block = msgpack.Decoder(ColumnBlock).decode
+decode_vector: Callable[[Raw], Vector] = msgpack.Decoder(BytePlanes | list[bytes | None]).decode
+
+
+def vector_name(column: ColumnMetadata) -> VectorName:
+    """A column of the primary key can be renamed, so it goes by its position."""
+    if column.kind == "regular":
+        return column.cell_name
+    return column.position if column.kind == "clustering" else -1 - column.position
+
+
+def as_vector(type: CqlType, values: list[bytes | None]) -> Vector:
+    if isinstance(type, Integer) and values:
+        packed = b"".join(filter(None, values))
+        if len(packed) == type.size * len(values):
+            return BytePlanes.of(packed, type.size)
+    return values
+
+
+def _are_short(values: list[bytes | None]) -> bool:
+    return sum(map(len, filter(None, values))) <= _LONGEST_VALUES * len(values)
+
+
+class ColumnBlockWriter:
+    """Is shown every entry of the run of partitions, as that is written."""
+
+    def __init__(self, table: Table, write: Callable[[bytes], int]) -> None:
+        """`write` appends bytes to the file, and returns the offset at which they begin."""
+        self._write = write
+        self._columns = [
+            column
+            for column in table.columns.values()
+            if column.kind in ("clustering", "regular")
+            and isinstance(column.type, Scalar)
+            and column.type is not COUNTER
+        ]
+        self._index = BlockIndex([], [], [], b"")
+        self._keys: list[bytes] = []
+        self._counts: list[int] = []
+        self._rows: list[Row] = []
+        self._row_sizes: dict[int, bytes] = {}
+        self._bytes = 0
+
+    def begin_partition(self) -> None:
+        if len(self._rows) >= BLOCK_ROWS or len(self._keys) >= BLOCK_ROWS:
+            self._end_block()
+
+    def add(self, key: bytes, rows: Sequence[Row], encoded: bytes) -> None:
+        """Takes an entry, and its rows if it is an all-live chunk."""
+        if len(rows) >= _MANY_ROWS:
+            self._row_sizes[len(self._keys)] = row_sizes(encoded)
+        self._keys.append(key)
+        self._counts.append(len(rows))
+        self._rows += rows
+        self._bytes += len(key) + len(encoded)
+        if len(self._rows) >= 3 * BLOCK_ROWS or self._bytes >= _BLOCK_BYTES:
+            self._end_block()
+
+    def finish(self) -> BlockIndex | None:
+        """In the index, a size of zero stands for entries that have no column block."""
+        if self._keys:
+            self._end_block()
+        return self._index if any(self._index.sizes) else None
+
+    def _end_block(self) -> None:
+        keys, counts, index = self._keys, self._counts, self._index
+        is_useful = len(self._rows) >= FEWEST_ROWS and 2 * counts.count(0) <= len(counts)
+        vectors = self._vectors() if is_useful else {}
+        sealed = seal(ColumnBlock(keys, counts, vectors, self._row_sizes)) if vectors else b""
+        if sealed or not index.sizes or index.sizes[-1]:
+            index.offsets.append(self._write(sealed))
+            index.sizes.append(len(sealed))
+            index.first_keys.append(keys[0])
+        self._keys, self._counts, self._rows, self._row_sizes, self._bytes = [], [], [], {}, 0
+
+    def _vectors(self) -> dict[VectorName, Raw]:
+        """The first row shows which columns are worth a vector: those that it has, with short values."""
+        vectors = {}
+        for column in self._columns:
+            first = _values(column, self._rows[:1])
+            if first != [None] and _are_short(first):
+                vector = as_vector(column.type, _values(column, self._rows))
+                if isinstance(vector, BytePlanes) or _are_short(vector):
+                    vectors[vector_name(column)] = Raw(encode(vector))
+        return vectors
+
+
+def _values(column: ColumnMetadata, rows: list[Row]) -> list[bytes | None]:
+    name, at = column.cell_name, column.position
+    if column.kind == "clustering":
+        return [row.clustering[at] if row.clustering else None for row in rows]
+    return [None if (cell := row.cells.get(name)) is None else cell.value for row in rows]

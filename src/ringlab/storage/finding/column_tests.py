@@ -1,0 +1,133 @@
+"""Tests the filters on one column against a vector of its values, and makes such vectors of encoded rows."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Any, cast
+
+from msgspec import Raw, Struct, defstruct, msgpack
+
+from ringlab.model.read_command import COMPARISONS, Filter, compares_plainly
+from ringlab.model.schema.tables import ColumnMetadata, Table
+from ringlab.model.types import COUNTER
+from ringlab.model.types.numbers import Integer
+from ringlab.ring.token import split_key
+from ringlab.storage.files.byte_planes import BytePlanes
+from ringlab.storage.files.column_blocks import Vector, as_vector, vector_name
+from ringlab.storage.finding.kept_vectors import CountedVector
+from ringlab.storage.row_encoding import LiveChunk, as_msgpack_list
+
+_LONGEST_IN = 32  # A longer IN is not sieved, since its values are converted again for each call.
+_UNDECODABLE = re.compile(r'["\\\x00-\x1f]')  # msgspec refuses these characters in the name of a field.
+
+
+class _CellValue(Struct, frozen=True, array_like=True, gc=False):
+    """Has the fields of a Cell. Its default stands for a cell that a row lacks."""
+
+    timestamp: int = 0
+    kind: int = 0
+    dies_at: int = 0
+    written_at: int = 0
+    value: bytes | None = None
+
+
+class ColumnTest:
+    """The conditions on one column. `can_test` must allow each."""
+
+    def __init__(self, table: Table, conditions: Sequence[Filter]) -> None:
+        self._column = column = table.columns[conditions[0].column]
+        self.name, self.type = vector_name(column), column.type
+        self._key_width = len(table.partition_key)
+        self._conditions = conditions
+        self._operands = [value for each in conditions for value in each.values]
+        self._ranges = _integer_ranges(conditions) if isinstance(column.type, Integer) else []
+        self._decode = _decoder(column.kind, column.cell_name if column.kind == "regular" else "")
+
+    def vector_of(self, chunks: Sequence[LiveChunk]) -> CountedVector:
+        """Decodes only the column. Returns how many rows each chunk has, and their vector."""
+        partitions = self._decode(as_msgpack_list(list(filter(None, chunks))))
+        counts = [len(each.rows) for each in partitions]
+        if len(counts) < len(chunks):
+            found = iter(counts)
+            counts = [next(found) if chunk else 0 for chunk in chunks]
+        return counts, as_vector(self.type, self._values(partitions))
+
+    def _values(self, partitions: list[Any]) -> list[bytes | None]:
+        """Returns the column's value in each row, or None."""
+        kind, at = self._column.kind, self._column.position
+        if kind == "regular":
+            return [row.cells.cell.value for each in partitions for row in each.rows]
+        if kind == "clustering":
+            return [
+                row.clustering[at] if row.clustering else None for each in partitions for row in each.rows
+            ]
+        values: list[bytes | None] = []
+        for each in partitions:
+            values += [split_key(each.key, self._key_width)[at]] * len(each.rows)
+        return values
+
+    def survivors(self, vector: Vector) -> list[int]:
+        """Returns the indexes of the values that meet the conditions."""
+        if isinstance(vector, BytePlanes):
+            return vector.within(self._ranges)
+        if all(vector):
+            return self._meeting(cast("list[bytes]", vector))
+        present = [index for index, value in enumerate(vector) if value is not None]  # A null meets none.
+        return [present[index] for index in self._meeting([each for each in vector if each is not None])]
+
+    def _meeting(self, values: list[bytes]) -> list[int]:
+        keys = self.type.comparables(values + self._operands)
+        keys, operands = keys[: len(values)], iter(keys[len(values) :])
+        tests = [(each.operator, list(islice(operands, len(each.values)))) for each in self._conditions]
+        if not (keys and all(own for _, own in tests)):
+            return []
+        # One pass leaves only the keys between the conditions' bounds. Those are then tested exactly.
+        low = max([min(own) for operator, own in tests if operator[0] != "<"] or [min(keys)])
+        high = min([max(own) for operator, own in tests if operator[0] != ">"] or [max(keys)])
+        indexes = [index for index, key in enumerate(keys) if low <= key <= high]
+        for operator, own in tests:
+            if compare := COMPARISONS.get(operator):
+                indexes = [index for index in indexes if compare(keys[index], own[0])]
+            else:
+                indexes = [index for index in indexes if keys[index] in own]
+        return indexes
+
+
+def _integer_ranges(conditions: Sequence[Filter]) -> list[tuple[int, int]]:
+    """Returns the integers that meet all the conditions, as inclusive ranges."""
+    low, high = -(1 << 63), 1 << 63
+    allowed: set[int] | None = None
+    for each in conditions:
+        numbers = [int.from_bytes(value, signed=True) for value in each.values]
+        if each.operator in (">", ">="):
+            low = max(low, numbers[0] + (each.operator == ">"))
+        elif each.operator in ("<", "<="):
+            high = min(high, numbers[0] - (each.operator == "<"))
+        else:
+            allowed = set(numbers) if allowed is None else allowed.intersection(numbers)
+    return [(low, high)] if allowed is None else [(each, each) for each in allowed if low <= each <= high]
+
+
+def can_test(table: Table, condition: Filter) -> bool:
+    column: ColumnMetadata = table.columns[condition.column]
+    if column.kind == "regular" and _UNDECODABLE.search(column.cell_name):
+        return False
+    if isinstance(column.type, Integer) and not all(condition.values):  # The empty value is not a number.
+        return False
+    is_stored_whole = column.kind != "static" and column.type is not COUNTER
+    return is_stored_whole and len(condition.values) <= _LONGEST_IN and compares_plainly(table, condition)
+
+
+@lru_cache(maxsize=256)
+def _decoder(kind: str, cell_name: str) -> Callable[[bytes], Any]:
+    """Returns a decoder of Partitions that skips all of each row that a column of this kind is not in."""
+    fields: list[tuple[str, Any]] = []
+    if kind == "clustering":
+        fields = [("position", bytes), ("clustering", tuple[bytes, ...])]
+    elif kind == "regular":
+        cells = defstruct("Cells", [("cell", _CellValue, _CellValue())], rename={"cell": cell_name}, gc=False)
+        fields = [("position", bytes), ("clustering", Raw), ("cells", cells)]
+    row: Any = defstruct("Row", fields, array_like=True, gc=False)
+    partition: Any = defstruct("Partition", [("key", bytes), ("rows", list[row])], array_like=True, gc=False)
+    return msgpack.Decoder(list[partition]).decode
