@@ -84,9 +84,10 @@ class FrameDecoder:
         self._skipping = 0  # Bytes of a refused frame that are yet to arrive.
 
     def feed(self, data: bytes) -> None:
-        skipped = min(self._skipping, len(data))
-        self._skipping -= skipped
-        self._buffer += data[skipped:]
+        if self._skipping:
+            skipped = min(self._skipping, len(data))
+            data, self._skipping = data[skipped:], self._skipping - skipped
+        self._buffer += data
 
     @property
     def buffered(self) -> int:
@@ -193,7 +194,11 @@ class Reader:
         return self.unpack(_LONG)[0]
 
     def short_bytes(self) -> bytes:
-        return self._take(self.unpack(_SHORT)[0])
+        body, start = self._body, self._offset + 2
+        self._offset = end = start + int.from_bytes(body[start - 2 : start])
+        if end > self.size:
+            raise ProtocolError(_TRUNCATED)
+        return body[start:end]
 
     def string(self) -> str:
         return _text(self.short_bytes())
