@@ -1,15 +1,15 @@
 """A folder of certificates, named as Kubernetes names them. Every node of a cluster may share one."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 if TYPE_CHECKING:  # It is slow to import, and few commands need it.
     from ssl import SSLContext
 
 
-@dataclass(frozen=True)
-class Tls:
+class Tls(Struct, frozen=True):
     """Finds the certificates in their folder, and makes SSL contexts from them."""
 
     folder: Path

@@ -4,9 +4,11 @@ Each is declared once, as a field with its type, range, default and docstring. `
 users write by the annotations, and a test holds the table in docs/cluster-yaml.md to the fields.
 """
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -40,8 +42,7 @@ AuthLevel = Literal["ONE", "TWO", "THREE", "QUORUM", "ALL", "LOCAL_ONE", "LOCAL_
 Overrides = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True, dict=True):
     """The settings that a node runs with."""
 
     read_request_timeout: Seconds = 5.0

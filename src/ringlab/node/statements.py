@@ -6,7 +6,6 @@ statement.
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import md5
 from operator import attrgetter
@@ -33,8 +32,7 @@ TERM_WEIGHT = 500  # Each term of the statement adds about this much.
 _LONGEST_SHARED = 64 << 10  # A statement of more characters than this gets a plan of its own.
 
 
-@dataclass(slots=True)
-class PlannedStatement:
+class PlannedStatement(Struct):
     """A statement's text, with the keyspace that it was sent in and the plan that was made of it."""
 
     cql: str

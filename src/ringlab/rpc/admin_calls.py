@@ -3,10 +3,10 @@
 The same value names a call to a real node, over gRPC, and to a simulated one.
 """
 
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from google.protobuf.message import Message
+from msgspec import Struct
 
 from ringlab.rpc import admin_pb2 as pb
 
@@ -14,8 +14,7 @@ Request = TypeVar("Request", bound=Message)
 Reply = TypeVar("Reply", bound=Message)
 
 
-@dataclass(frozen=True)
-class AdminCall(Generic[Request, Reply]):
+class AdminCall(Struct, Generic[Request, Reply], frozen=True):
     """One call of a service. A call that streams its progress replies with the last of it."""
 
     name: str  # The method that answers the call.

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from ringlab.host.host import Host
 from ringlab.model.settings import Settings
@@ -21,11 +22,10 @@ _LAG_PERIODS = 1.5  # Writers wait when the last periodic sync began more than s
 T = TypeVar("T")
 
 
-@dataclass
-class _Segment:
+class _Segment(Struct):
     log: RecordLog
     size: int = 0
-    unmarked: list[bytes] = field(default_factory=list)  # These records are not in the file yet.
+    unmarked: list[bytes] = []  # These records are not in the file yet.
 
 
 class CommitLog(Generic[T]):

@@ -8,9 +8,9 @@ import errno
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ringlab.host.events import MemtableFlushed
@@ -50,8 +50,7 @@ class Abandoned(Exception):
     """The table was truncated or dropped under a flush, a compaction or a stream."""
 
 
-@dataclass(frozen=True)
-class _Frozen:
+class _Frozen(Struct, frozen=True):
     """A memtable that takes no more writes, and awaits its flush."""
 
     memtable: Memtable

@@ -1,9 +1,11 @@
 """CREATE and DROP TABLE."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Final
 from uuid import UUID
+
+from msgspec import Struct
 
 from ringlab.cql.ddl.compact_storage import check_compact, compact_columns
 from ringlab.cql.ddl.plan import (
@@ -55,15 +57,14 @@ NEEDS_CLUSTERING: Final = (
 NESTED_CELLS: Final = "Non-frozen UDTs with nested non-frozen collections are not supported"
 
 
-@dataclass
-class WrittenColumns:
+class WrittenColumns(Struct):
     """A table's columns as they were written, not yet checked."""
 
-    types: list[tuple[str, WrittenType]] = field(default_factory=list)
-    static: set[str] = field(default_factory=set)
-    masks: dict[str, WrittenMask] = field(default_factory=dict)
-    primary_keys: list[tuple[list[str], list[str]]] = field(default_factory=list)  # Partition, clustering.
-    order: list[tuple[str, bool]] = field(default_factory=list)  # True for DESC.
+    types: list[tuple[str, WrittenType]] = []
+    static: set[str] = set()
+    masks: dict[str, WrittenMask] = {}
+    primary_keys: list[tuple[list[str], list[str]]] = []  # Partition, clustering.
+    order: list[tuple[str, bool]] = []  # True for DESC.
     is_compact: bool = False
 
     @property

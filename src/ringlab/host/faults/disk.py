@@ -3,9 +3,10 @@
 import errno
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from random import Random
+
+from msgspec import Struct
 
 from ringlab.host.disk import Disk, Synced
 from ringlab.host.faults.kinds import NodeConditions
@@ -14,8 +15,7 @@ _TORN_BYTES = 32  # The most of an unsynced tail that a power loss leaves. No lo
 _SLOW_STEP_S = 0.1
 
 
-@dataclass(slots=True)
-class _Extent:
+class _Extent(Struct):
     """How long a file is, and how much of it would survive a power loss."""
 
     size: int

@@ -1,6 +1,5 @@
 """The faults that last until they are healed, as values. Their tags and fields are stored in cluster.json."""
 
-from dataclasses import dataclass, field
 from typing import Final, Literal, get_args
 
 from msgspec import Struct
@@ -58,8 +57,7 @@ class Subject(Struct, frozen=True, gc=False):
     subkind: MessageKind | None = None
 
 
-@dataclass
-class NodeConditions:
+class NodeConditions(Struct):
     """What all the standing faults add up to on one node. The defaults describe a healthy node.
 
     A node's code finds these in `host.conditions`.
@@ -70,9 +68,9 @@ class NodeConditions:
     clock: "ClockFault | None" = None
     disk_is_full: bool = False
     sync_slowness_s: float = 0.0
-    partitions: "list[NetworkPartition]" = field(default_factory=list)
-    link_faults: "dict[int, LinkFault]" = field(default_factory=dict)  # By the fault's number.
-    packet_faults: "dict[int, StandingFault]" = field(default_factory=dict)  # Likewise.
+    partitions: "list[NetworkPartition]" = []
+    link_faults: "dict[int, LinkFault]" = {}  # By the fault's number.
+    packet_faults: "dict[int, StandingFault]" = {}  # Likewise.
 
 
 class StandingFault(Struct, frozen=True):

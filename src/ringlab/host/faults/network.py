@@ -3,9 +3,10 @@
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from random import Random
+
+from msgspec import Struct
 
 from ringlab.host.faults.kinds import (
     LinkFault,
@@ -123,8 +124,7 @@ class Links:
         return earlier >= fault.skip
 
 
-@dataclass(slots=True)
-class _Delayed:
+class _Delayed(Struct):
     onward: NextHop
     due: bool = False
 

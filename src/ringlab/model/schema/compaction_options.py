@@ -4,9 +4,10 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Any, Literal, get_type_hints
+
+from msgspec import Struct
 
 from ringlab.model.schema.map_options import bytes_in
 from ringlab.model.types.numbers import parse_double
@@ -16,8 +17,7 @@ StrategyName = Literal["SizeTiered", "TimeWindow", "Leveled", "Unified"]
 _TOMBSTONE_KEYS = ("tombstone_threshold", "tombstone_compaction_interval", "unchecked_tombstone_compaction")
 
 
-@dataclass(frozen=True)
-class CompactionOptions:
+class CompactionOptions(Struct, frozen=True):
     """The fields after the first two are named as the keys of the map."""
 
     strategy: StrategyName = "SizeTiered"
@@ -55,7 +55,7 @@ class CompactionOptions:
 
 
 _TYPES = get_type_hints(CompactionOptions)
-_KEYS = [each.name for each in fields(CompactionOptions)[2:]]
+_KEYS = CompactionOptions.__struct_fields__[2:]
 
 
 def compaction_options(written: Mapping[str, str]) -> CompactionOptions:

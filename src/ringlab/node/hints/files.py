@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from ringlab.host.host import Host
 from ringlab.model.codec import UpdateHead, decode_head
@@ -32,8 +33,7 @@ class Newest(NamedTuple):
 IsWanted = Callable[[bytes, Newest], bool]
 
 
-@dataclass
-class HintFile:
+class HintFile(Struct):
     """One file of hints, with a summary of them, so that the file need not be read to be judged."""
 
     log: RecordLog
@@ -44,7 +44,7 @@ class HintFile:
     passed: int = 0  # How many are in the pages that have been delivered. A restart forgets this.
     delivered: int = 0  # How many of those were still worth sending.
     room: int = 0  # The bytes that may still be added. This becomes zero when delivery begins.
-    tables: dict[bytes, Newest] = field(default_factory=dict)
+    tables: dict[bytes, Newest] = {}
 
     def note(self, hint: Hint, head: UpdateHead) -> None:
         self.count += 1

@@ -1,8 +1,9 @@
 """Makes a node's reports when they are asked for."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import fields
 from typing import Any, Final, get_args
+
+from msgspec.structs import fields
 
 from ringlab.model.reports.node import ClientReport, NodeReport
 from ringlab.model.reports.storage import SnapshotReport, TableReport

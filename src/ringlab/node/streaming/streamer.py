@@ -6,10 +6,11 @@ mixed with new, and time windows survive a stream. The target's SSTables are add
 """
 
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 from uuid import UUID
+
+from msgspec import Struct, field
 
 from ringlab.host.events import ChunkStreamed, WriteStored
 from ringlab.host.throttle import Throttle
@@ -37,8 +38,7 @@ from ringlab.storage.scan import PinnedSSTables
 _RANGES_A_STREAM = 8192  # A longer list of token ranges is split over several streams.
 
 
-@dataclass
-class StreamProgress:
+class StreamProgress(Struct):
     """Counts the work that a repair or a change of topology has done, and reports each step."""
 
     report: Callable[[Progress], None]
@@ -51,8 +51,7 @@ class StreamProgress:
         self.report(self.totals)
 
 
-@dataclass
-class _Outgoing:
+class _Outgoing(Struct):
     pinned: PinnedSSTables
     ranges: list[TokenRange]
     expiry: Timer

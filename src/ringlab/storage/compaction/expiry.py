@@ -1,8 +1,9 @@
 """When a tombstone may be purged, and when a whole SSTable may be dropped without being read."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from ringlab.model.cells import Partition
 from ringlab.model.reconcile import purge
@@ -36,8 +37,7 @@ def overlapping(sstables: Collection[SSTable], candidates: Iterable[SSTable]) ->
     return [each for each in candidates if each not in sstables and any(map(each.overlaps, sstables))]
 
 
-@dataclass(frozen=True)
-class TableView:
+class TableView(Struct, frozen=True, dict=True):
     """All of a table's data at one moment, as compaction sees it."""
 
     sstables: Sequence[SSTable]

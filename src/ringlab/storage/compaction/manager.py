@@ -6,7 +6,8 @@ price is that a repaired tombstone never meets unrepaired data, nor the reverse,
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from ringlab.model.schema.compaction_options import StrategyName, compaction_options
 from ringlab.model.schema.tables import Table

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from operator import attrgetter
+
+from msgspec import Struct, field
 
 from ringlab.model.schema.compaction_options import CompactionOptions
 from ringlab.storage.compaction.expiry import TableView, overlapping
@@ -14,8 +15,7 @@ KEYS_PER_SAMPLE = 128  # Cassandra makes its estimates from every 128th key of a
 _KEYS_FOR_AN_ESTIMATE = 2 * KEYS_PER_SAMPLE  # For that of an overlap, it needs more than two samples.
 
 
-@dataclass(frozen=True)
-class CompactionTask:
+class CompactionTask(Struct, frozen=True):
     """SSTables to merge, and how to divide the result."""
 
     inputs: Sequence[SSTable]
