@@ -26,7 +26,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # Users' text may not fit the terminal's encoding.
     try:
         # The nodes' imports take as long as ours, so the fork server starts on them at the same time.
-        with forkserver.started_early(str(home())) if command in ("up", "start", "add") else nullcontext():
+        with forkserver.started_early(home()) if command in ("up", "start", "add") else nullcontext():
             _run(command)
     except (ClusterError, OSError) as error:
         print(f"ringlab: {error}", file=sys.stderr)

@@ -16,16 +16,18 @@ processes/  A node as a process: its folder, its start, its signals and its end.
 """
 
 import os
-from pathlib import Path
+
+# These return text, since `ringlab up` starts the fork server sooner if it has not yet imported pathlib.
 
 
-def home() -> Path:
+def home() -> str:
     """The folder of the command line's cluster."""
-    return Path(os.environ.get("RINGLAB_DIR") or ".ringlab").absolute()
+    given = os.environ.get("RINGLAB_DIR") or ".ringlab"
+    return given if given.startswith("/") else f"{os.getcwd()}/{given}"  # noqa: PTH109
 
 
-def temporary_home() -> Path:
+def temporary_home() -> str:
     """Chooses the folder of a temporary cluster, without creating it."""
     from tempfile import gettempdir  # It is slow to import, and most commands do not need it.
 
-    return Path(gettempdir(), f"ringlab-{os.urandom(8).hex()}")
+    return f"{gettempdir()}/ringlab-{os.urandom(8).hex()}"

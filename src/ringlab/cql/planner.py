@@ -7,7 +7,6 @@ from copy import copy
 from msgspec.structs import replace
 
 from ringlab.cql.ddl import parse_ddl
-from ringlab.cql.describe.statement import parse_describe
 from ringlab.cql.expressions.lifting import LiftedTerms, Literals
 from ringlab.cql.expressions.terms import Scope
 from ringlab.cql.parse.parser import Parser, QualifiedName
@@ -25,13 +24,6 @@ from ringlab.cql.write.statement import plan_batch, plan_write
 from ringlab.model.errors import InvalidRequest, RequestError, Unsupported
 from ringlab.model.schema.tables import Keyspace, Schema, Table
 
-_SCHEMA_STATEMENTS = {
-    "CREATE": parse_ddl,
-    "ALTER": parse_ddl,
-    "DROP": parse_ddl,
-    "DESC": parse_describe,
-    "DESCRIBE": parse_describe,
-}
 _SYSTEM_READ = re.compile(r"SELECT [\w*, ]{1,300} FROM system(_schema)?\.[\w =']{1,200}")
 
 
@@ -104,7 +96,11 @@ def _parser_of(grammar: Grammar) -> Callable[[Parser, str | None], Plan] | None:
         from ringlab.cql.auth.grammar import parse_auth  # Few clusters need it.
 
         return parse_auth
-    return _SCHEMA_STATEMENTS.get(verb)
+    if verb in ("DESC", "DESCRIBE"):
+        from ringlab.cql.describe.statement import parse_describe  # Loaded on first use.
+
+        return parse_describe
+    return parse_ddl if verb in ("CREATE", "ALTER", "DROP") else None
 
 
 def check(

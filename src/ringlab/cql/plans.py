@@ -1,5 +1,6 @@
 """Plans, which are statements checked against the schema, and the values that they run with."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from enum import Enum
 from random import Random
@@ -8,7 +9,8 @@ from typing import Final
 from msgspec import Struct
 
 from ringlab.cql.permissions import Access, Resource
-from ringlab.model.results import ColumnSpec
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.results import ColumnSpec, Rows
 from ringlab.model.schema.tables import Schema, Table
 from ringlab.model.settings import Settings
 
@@ -74,6 +76,19 @@ class Truncate(Plan):
 
     def required(self, schema: Schema) -> list[Access] | None:
         return [Access("MODIFY", Resource.table(self.table.keyspace, self.table.name))]
+
+
+class Describe(Plan, ABC):
+    """The plan of a DESCRIBE statement, which the coordinator answers from its own schema."""
+
+    def required(self, schema: Schema) -> list[Access] | None:
+        return []
+
+    @abstractmethod
+    def run(
+        self, schema: Schema, cluster_name: str, endpoints: Sequence[Endpoint], keyspace: str | None
+    ) -> Rows:
+        """Returns all the rows. `keyspace` is the connection's current keyspace."""
 
 
 class AuthPlan(Plan):

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ringlab.cql.ddl import SchemaPlan
-from ringlab.cql.describe.statement import Describe
-from ringlab.cql.plans import AuthPlan, Binding, Term, Truncate, Use, Value
+from ringlab.cql.plans import AuthPlan, Binding, Describe, Term, Truncate, Use, Value
 from ringlab.cql.select.statement import Select
 from ringlab.cql.write.batches import BatchKind
 from ringlab.cql.write.bound_write import WritePlan, batch_of

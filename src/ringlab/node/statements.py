@@ -30,6 +30,7 @@ _PARSED_BUDGET = 4 << 20
 _PLAN_BYTES = 5 << 10  # Even the smallest plan takes about this much.
 TERM_WEIGHT = 500  # Each term of the statement adds about this much.
 _LONGEST_SHARED = 64 << 10  # A statement of more characters than this gets a plan of its own.
+_SYSTEM_SCHEMA = Catalog(local_keyspaces=LOCAL_KEYSPACES).schema
 
 
 class PlannedStatement(Struct):
@@ -159,7 +160,7 @@ class Statements:
 @lru_cache(maxsize=64)
 def _plan_of_system_read(cql: str, strict: bool) -> Plan:
     """Each driver sends the same few when it connects, so all simulated nodes share their plans."""
-    return plan(cql, None, Catalog(local_keyspaces=LOCAL_KEYSPACES).schema, strict)
+    return plan(cql, None, _SYSTEM_SCHEMA, strict)
 
 
 def _affects_statements(before: Table, after: Table) -> bool:

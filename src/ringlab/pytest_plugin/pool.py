@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def start_cluster(spec: ClusterSpec) -> SharedCluster:
     """The fork server imports a node's code while this process imports the commands and the driver."""
     folder = temporary_home()
-    with forkserver.started_early(str(folder)):
+    with forkserver.started_early(folder):
         from ringlab.pytest_plugin.shared import SharedCluster
 
         cluster = SharedCluster(spec, folder)

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from pathlib import Path
 from typing import Any, TypeVar
 
 from cassandra.metadata import protect_name
@@ -46,7 +45,7 @@ class SharedCluster(Cluster):
     so a test can still listen to events itself.
     """
 
-    def __init__(self, description: ClusterSpec, directory: Path | None = None) -> None:
+    def __init__(self, description: ClusterSpec, directory: str | None = None) -> None:
         self._adopt(ClusterLifecycle(description, directory, detached=False, keys={}, for_tests=True))
         self.description = description
         self._effects = Effect.NONE  # Of all the commands that the present test has given.

@@ -3,7 +3,7 @@
 import inspect
 import pkgutil
 import re
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, FrozenInstanceError, fields, replace
 from importlib import import_module
 from random import Random
 from typing import get_args, get_type_hints
@@ -167,3 +167,16 @@ def test_text_is_refused_for_a_list_of_values_rather_than_read_letter_by_letter(
         with pytest.raises(UsageError, match="faults: expected a list"):
             cluster.perform(COMMANDS["heal"](faults="12"))
         assert cluster.faults() == faults
+
+
+def test_a_command_is_a_frozen_value():
+    kill, stop = COMMANDS["kill"], COMMANDS["stop"]
+    command = kill(targets=("n1",))
+    assert {command, kill(power_loss=False, targets=("n1",))} == {command}
+    assert command not in (stop(targets=("n1",)), replace(command, power_loss=True))
+    assert repr(command) == "KillCommand(targets=('n1',), power_loss=False)"
+    with pytest.raises(FrozenInstanceError):
+        command.power_loss = True
+    for wrong, given in ("targets", {}), ("force", {"targets": (), "force": True}):
+        with pytest.raises(TypeError, match=wrong):
+            kill(**given)

@@ -205,3 +205,15 @@ def test_demo_runs_and_cleans_up(ringlab):
     assert re.search(r"writetime\(celsius\)\n21 ", output)
     assert len(re.findall(r"^\w+ +720 ", output, re.MULTILINE)) == 5
     assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("program", "unused"),
+    [
+        ("ringlab.cli", {"pathlib", "typing"}),  # The fork server waits for these imports.
+        ("ringlab.cluster.processes.node_main", {"ringlab.cql.describe", "ringlab.cql.functions.times"}),
+    ],
+)
+def test_a_start_waits_for_no_import_that_it_can_do_without(program, unused):
+    script = f"import sys; before = set(sys.modules); import {program}; print(*sys.modules.keys() - before)"
+    assert unused.isdisjoint(subprocess.check_output([sys.executable, "-c", script], text=True).split())

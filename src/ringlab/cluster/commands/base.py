@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, FrozenInstanceError, dataclass, fields
 from functools import cache
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, dataclass_transform, get_type_hints
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, cast, dataclass_transform, get_type_hints
 
 from ringlab.cluster.backend import Backend
 from ringlab.cluster.commands.draws import Draw
@@ -34,10 +34,29 @@ class Action:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        made: Any = dataclass(frozen=True, kw_only=True)(cls)
+        # The methods below serve every subclass. Generating them for each would slow every command's start.
+        made: Any = dataclass(init=False, repr=False, eq=False, kw_only=True)(cls)
         cls.parameters = {
             each.name: each.metadata[CommandParameter] for each in fields(made) if each.metadata
         }
+
+    def __init__(self, **given: Any) -> None:
+        values = {each.name: given.pop(each.name, each.default) for each in fields(cast(Any, self))}
+        if wrong := [*given, *(name for name, value in values.items() if value is MISSING)]:
+            raise TypeError(f"{type(self).__name__}: unknown or missing fields: {', '.join(wrong)}")
+        vars(self).update(values)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={each!r}' for name, each in vars(self).items())})"
 
     @property
     def effects(self) -> Effect:

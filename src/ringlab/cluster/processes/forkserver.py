@@ -12,7 +12,6 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from ringlab.cluster.processes.helper import start_helper, wait_for_owner
 
@@ -33,7 +32,10 @@ class ForkServer:
     @staticmethod
     def of(folder: str) -> "ForkServer":
         """Returns the fork server that `started_early` made for this folder, or else a new one."""
-        return _started_early.pop(folder, None) or ForkServer(folder)
+        from pathlib import Path  # It is slow to import, and the fork server should start before that.
+
+        early = [spelled for spelled in list(_started_early) if Path(spelled) == Path(folder)]
+        return _started_early.pop(early[0]) if early else ForkServer(folder)
 
     def is_running(self) -> bool:
         return self._process.poll() is None
@@ -116,7 +118,7 @@ def _become_node(connection: int, log: int, pid_file: int) -> None:
 def _main() -> None:
     # The owner has closed its standard error. This takes descriptor 2, which a node's log needs.
     if sys.stderr is None:
-        sys.stderr = Path(os.devnull).open("w", buffering=1, errors="backslashreplace")  # noqa: SIM115
+        sys.stderr = open(os.devnull, "w", buffering=1, errors="backslashreplace")  # noqa: PTH123, SIM115
     gc.disable()  # Imports make little garbage, and a collection would only walk what they have built.
     from ringlab.cluster.processes import node_main
 

@@ -1,6 +1,5 @@
 """Parses and runs DESCRIBE, which cqlsh sends to the server like any other statement."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final, TypeVar
@@ -13,8 +12,7 @@ from ringlab.cql.describe.create_statements import (
     create_view,
 )
 from ringlab.cql.parse.parser import Parser
-from ringlab.cql.permissions import Access
-from ringlab.cql.plans import Plan
+from ringlab.cql.plans import Describe
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import ColumnSpec, Rows, Values
@@ -40,19 +38,6 @@ _KINDS: Final = {
     "AGGREGATE": "User defined aggregate",
     "VIEW": "Materialized view",
 }
-
-
-class Describe(Plan, ABC):
-    """The plan of a DESCRIBE statement, which the coordinator answers from its own schema."""
-
-    def required(self, schema: Schema) -> list[Access] | None:
-        return []
-
-    @abstractmethod
-    def run(
-        self, schema: Schema, cluster_name: str, endpoints: Sequence[Endpoint], keyspace: str | None
-    ) -> Rows:
-        """Returns all the rows. `keyspace` is the connection's current keyspace."""
 
 
 class DescribeCluster(Describe):

@@ -5,7 +5,6 @@ from random import Random
 
 from ringlab.cql.expressions.inference import Inference
 from ringlab.cql.expressions.terms import Receiver, Scope
-from ringlab.cql.functions.masks import MASKS
 from ringlab.cql.parse.expressions import ExpressionGrammar
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.syntax import ColumnName, FunctionCall, Marker, parts
@@ -61,6 +60,8 @@ def masked(
                 f"no declared function matches the signature {written}"
             )
         raise InvalidRequest(message) from None
+    from ringlab.cql.functions.masks import MASKS  # Loaded on first use.
+
     if function.name not in MASKS:
         kind = "Aggregate" if function.aggregator else "Not-masking"
         raise InvalidRequest(f"{kind} function {written} cannot be used for masking table columns")

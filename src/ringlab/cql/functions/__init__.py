@@ -11,22 +11,22 @@ exception, the request is invalid.
 """
 
 from functools import cache
+from importlib import import_module
 
-from ringlab.cql.functions import (
-    aggregates,
-    arithmetic,
-    casts,
-    collections,
-    json_values,
-    masks,
-    mathematics,
-    similarity,
-    times,
-    token,
-)
 from ringlab.cql.functions.signature import CallSite, Function, FunctionFactory
 
-_MODULES = aggregates, casts, collections, json_values, masks, mathematics, similarity, times, token
+# They are loaded for the first call of a function, so that a node starts sooner.
+_MODULES = (
+    "aggregates",
+    "casts",
+    "collections",
+    "json_values",
+    "masks",
+    "mathematics",
+    "similarity",
+    "times",
+    "token",
+)
 
 
 def functions_for(site: CallSite) -> list[Function]:
@@ -36,6 +36,8 @@ def functions_for(site: CallSite) -> list[Function]:
 
 @cache
 def operators(symbol: str, operands: int) -> list[Function]:
+    from ringlab.cql.functions import arithmetic  # Loaded on first use.
+
     return list(arithmetic.negations() if operands == 1 else arithmetic.operations(symbol))
 
 
@@ -43,6 +45,6 @@ def operators(symbol: str, operands: int) -> list[Function]:
 def _registry() -> dict[str, list[FunctionFactory]]:
     registry: dict[str, list[FunctionFactory]] = {}
     for module in _MODULES:
-        for factory in module.functions():
+        for factory in import_module(f"{__name__}.{module}").functions():
             registry.setdefault(factory.name, []).append(factory)
     return registry

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import TypeVar
 
-from ringlab.cql.functions.masks import function_of
 from ringlab.cql.plans import Binding
 from ringlab.model.cells import EXPIRING, LIVE, Cell, Row
 from ringlab.model.multi_cell import live_items, value_of
@@ -33,6 +32,8 @@ def column_value(column: ColumnMetadata, key_columns: int) -> Selector[KeyedRow]
     stored = _stored_value(column, key_columns)
     if column.mask is None:
         return stored
+    from ringlab.cql.functions.masks import function_of  # Loaded on first use.
+
     mask, arguments = function_of(column), column.mask.arguments
 
     def value(source: KeyedRow, binding: Binding) -> bytes | None:

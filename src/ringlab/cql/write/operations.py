@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from ringlab.cql.expressions.receivers import field_receiver, key_receiver, value_receiver
 from ringlab.cql.expressions.terms import BoundCollection, Receiver, Scope, Term
-from ringlab.cql.functions.arithmetic import operations
 from ringlab.cql.parse.syntax import Assignment, WriteTarget
 from ringlab.cql.plans import UNSET
 from ringlab.cql.write.row_writer import RowWriter
@@ -130,6 +129,8 @@ def _change_scalar(
         return _increment(column, scope.term(assignment.value, column), adding)
     if not (adding and conditional):
         raise _invalid(assignment, "non counter", column)
+    from ringlab.cql.functions.arithmetic import operations  # Loaded on first use.
+
     add = next(
         (each for each in operations("+") if tuple(each.parameters) == (column.type, column.type)), None
     )

@@ -21,7 +21,6 @@ from ringlab.cql.where.relations import equal_to, has_inequality, names
 from ringlab.cql.where.restrictions import Restrictions
 from ringlab.cql.write.bound_write import BatchWrite, SingleWrite, WritePlan
 from ringlab.cql.write.conditions import EXISTS, NOT_EXISTS, ColumnCondition, Conditions
-from ringlab.cql.write.insert_json import compile_json_row
 from ringlab.cql.write.modifications import (
     ColumnRangeDeletion,
     ColumnWrite,
@@ -86,6 +85,8 @@ def _insert(
         raise InvalidRequest("INSERT statements are not allowed on counter tables, use UPDATE instead")
     operations, relations, where = [], [], Restrictions(scope.table)
     if isinstance(statement, InsertJsonStatement):
+        from ringlab.cql.write.insert_json import compile_json_row  # Loaded on first use.
+
         for name, term in compile_json_row(statement, scope).items():
             if (column := scope.table.columns[name]).kind in ("regular", "static"):
                 operations.append(set_column(column, term))

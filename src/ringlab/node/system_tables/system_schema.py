@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 from weakref import WeakKeyDictionary
 
-from ringlab.cql.describe.create_statements import index_target
-from ringlab.cql.functions.masks import function_of
 from ringlab.cql.spelling import value_text
 from ringlab.model.cells import Partition, Row
 from ringlab.model.schema.table_options import DEFAULT_OPTIONS, TABLE_OPTIONS, TEXT_MAP
@@ -191,6 +189,8 @@ def _columns(table: Table) -> Iterator[SystemRow]:
 @_for_each_table
 def _indexes(table: Table) -> Iterator[SystemRow]:
     for index in table.indexes:
+        from ringlab.cql.describe.create_statements import index_target  # Loaded on first use.
+
         custom = {} if index.is_legacy else {"class_name": index.class_name, **index.options}
         options = {"target": index_target(index), **custom}
         yield {"index_name": index.name, "kind": "CUSTOM" if custom else "COMPOSITES", "options": options}
@@ -230,6 +230,8 @@ def _dropped_columns(table: Table) -> Iterator[SystemRow]:
 def _column_masks(table: Table) -> Iterator[SystemRow]:
     for column in table.columns.values():
         if mask := column.mask:
+            from ringlab.cql.functions.masks import function_of  # Loaded on first use.
+
             arguments = list(zip(function_of(column).parameters[1:], mask.arguments, strict=True))
             yield {
                 "column_name": column.name,

@@ -46,7 +46,7 @@ class ClusterFolder:
 
     @classmethod
     def default(cls) -> "ClusterFolder":
-        return cls(home())
+        return cls(Path(home()))
 
     def require_initialized(self) -> None:
         """Refuses a cluster whose init scripts were killed. They may not be safe to run twice."""
