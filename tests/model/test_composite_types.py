@@ -70,6 +70,35 @@ def test_nested_values_sort_and_survive_every_conversion(seed):
             assert type.sort_key(other).startswith(key) == (order == its_order)
 
 
+@pytest.mark.parametrize("key", [each for each in SCALARS.values() if not each.has_duration], ids=str)
+def test_a_client_s_map_is_checked_and_sorted_as_it_would_be_entry_by_entry(key):
+    random, type = Random(key.name), MapOf(key, TEXT)
+
+    def some_bytes():
+        size = getattr(key, "size", 5) if random.random() < 0.9 else random.randrange(6)
+        return bytes(random.choices(random.choice([b"\0", b"\x10\0", b"\0\x7f\x80\xff"]), k=size))
+
+    def entry_by_entry(entries):
+        distinct = {}
+        for each, value in entries:
+            key.validate(each)
+            TEXT.validate(value)
+            distinct[key.sort_key(each)] = distinct.get(key.sort_key(each), [each])[0], value
+        return [part for _, entry in sorted(distinct.items()) for part in entry]
+
+    def outcome(work, given):
+        try:
+            return work(given)
+        except InvalidRequest as error:
+            return error.message
+
+    for _ in range(150):
+        values = random.choices([b"", b"a", "é".encode(), b"\xc3"], [9, 9, 3, 1], k=random.randrange(5))
+        entries = [(some_bytes(), value) for value in values]
+        packed = type.pack([part for entry in entries for part in entry])
+        assert outcome(type.accepted_elements, packed) == outcome(entry_by_entry, entries)
+
+
 def test_a_key_stays_the_same_when_its_type_gains_a_field():
     grown = UserType("ks", "point", {**POINT.fields, "z": INT}, frozen=True)
     assert POINT.sort_key(POINT.encode((1, "a"))) == grown.sort_key(grown.encode({"x": 1, "Label": "a"}))

@@ -111,8 +111,9 @@ class Select(Plan):
         if access.is_refused:
             raise InvalidRequest(NEEDS_FILTERING)
 
-        self._always_reads = _reads_without_rows(selection, where)
-        self._selects_static = any(self.table.columns[n].kind == "static" for n in selection.columns_read)
+        selected_kinds = {self.table.columns[name].kind for name in selection.columns_read}
+        self._always_reads = _reads_without_rows(selected_kinds, where)
+        self._selects_static = "static" in selected_kinds
         restricted = [each.columns[0].name for each in where.others]
         self.queried = queried_cells(self.table, {*selection.columns_read, *restricted})
         self._element_bounds = {
@@ -299,12 +300,11 @@ def _selects_only_static(statement: SelectStatement, scope: Scope) -> bool:
     return "static" in kinds
 
 
-def _reads_without_rows(selection: Selection, where: Restrictions) -> bool:
+def _reads_without_rows(selected_kinds: Iterable[str], where: Restrictions) -> bool:
     """Returns whether Cassandra would still read the static row when an empty IN () matches no other row."""
     table = where.table
     named = sum(len(each.columns) for each in where.sliceable() if isinstance(each, Equality))
-    kinds = {table.columns[name].kind for name in selection.columns_read}
-    kinds.update(each.columns[0].kind for each in where.others)
+    kinds = {*selected_kinds, *(each.columns[0].kind for each in where.others)}
     return (
         table.has_static and named == len(table.clustering) and ("static" in kinds or "regular" not in kinds)
     )
