@@ -17,6 +17,7 @@ import sys
 import threading
 import time
 import uuid
+import weakref
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from random import Random
@@ -397,3 +398,12 @@ def test_no_event_loop_passes_into_or_out_of_a_run():
         assert asyncio.get_event_loop() is own
         with suppress(RuntimeError):  # Python 3.14 makes no loop by itself.
             assert run(lambda: asyncio.get_event_loop()) is not own
+
+
+def test_nothing_holds_a_simulation_once_its_run_has_ended():
+    simulation = Simulation(nodes=1)
+    simulation.run(int)
+    loop = weakref.ref(simulation.loop)
+    del simulation
+    gc.collect()
+    assert loop() is None

@@ -24,7 +24,9 @@ from ringlab.cql.write.statement import plan_batch, plan_write
 from ringlab.model.errors import InvalidRequest, RequestError, Unsupported
 from ringlab.model.schema.tables import Keyspace, Schema, Table
 
-_SYSTEM_READ = re.compile(r"SELECT [\w*, ]{1,300} FROM system(_schema)?\.[\w =']{1,200}")
+_SYSTEM_READ = re.compile(
+    r"SELECT [\w*, ]{1,300} (FROM|from) system(_schema|_virtual_schema)?\.[\w =']{1,200}"
+)
 
 
 def reads_only_system_table(text: str) -> bool:

@@ -48,9 +48,13 @@ def install(patches: Patches, scheduler: Scheduler, limit_s: float, stall_s: flo
 
     running = _thread.allocate_lock()
     running.acquire()
+    # The thread ends a little after the run. If it held the scheduler till then, the whole simulation would
+    # survive the next collection of garbage, and be freed only by a slower one.
+    watched = [scheduler]
+    patches.callback(watched.clear)
     patches.callback(running.release)
     # The `threading` module does not list such a thread, so the program does not see it.
-    _thread.start_new_thread(_watch_for_stall, (scheduler, running, stall_s))
+    _thread.start_new_thread(_watch_for_stall, (watched, running, stall_s))
 
 
 def _waits_for_ever(thread: ProgramThread) -> bool:
@@ -58,10 +62,12 @@ def _waits_for_ever(thread: ProgramThread) -> bool:
     return thread.is_waiting and not thread.has_deadline and not isinstance(thread.waits_for, asyncio.Future)
 
 
-def _watch_for_stall(scheduler: Scheduler, running: _thread.LockType, stall_s: float) -> None:
+def _watch_for_stall(watched: list[Scheduler], running: _thread.LockType, stall_s: float) -> None:
     """Waits in real time, because a thread that never gives up the turn stops the virtual clock."""
     seen, quiet_looks = None, 0
     while not running.acquire(timeout=stall_s / _LOOKS_PER_STALL):
+        if not (scheduler := next(iter(watched), None)):
+            return
         now = scheduler.turns, scheduler.calls
         is_quiet = now == seen and scheduler.ident and not is_at_breakpoint(scheduler.ident)
         seen, quiet_looks = now, quiet_looks + 1 if is_quiet else 0

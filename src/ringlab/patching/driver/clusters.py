@@ -1,13 +1,14 @@
 """Leads every `cassandra.cluster.Cluster` that a program builds to the simulated nodes."""
 
 from collections import namedtuple
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 from weakref import ref
 from zlib import crc32
 
 from cassandra import cluster as driver
-from cassandra import query, segment
+from cassandra import cqltypes, query, segment
 from cassandra.connection import DefaultEndPoint
 from cassandra.pool import HostConnection
 
@@ -32,6 +33,14 @@ def is_connected(cluster: Any) -> bool:
 
 _row_class = lru_cache(maxsize=256)(namedtuple)
 _crc24 = lru_cache(maxsize=2_048)(segment.compute_crc24)
+_new_collection_class = cqltypes.ListType.apply_parameters.__func__
+_known_collection_class = lru_cache(maxsize=256)(_new_collection_class)
+
+
+def _collection_class(kind: type, subtypes: Sequence[type], names: object = None) -> Any:
+    if type(subtypes) is tuple and names is None:  # So the driver asks when it reads a result's columns.
+        return _known_collection_class(kind, subtypes)
+    return _new_collection_class(kind, subtypes, names)
 
 
 class Drivers:
@@ -51,8 +60,10 @@ class Drivers:
         patches.replace(driver.Cluster, "add_prepared", self._on_prepared)
         patches.replace(driver.Session, "__init__", self._new_session)
         patches.replace(driver.Session, "_on_request", self._on_execute)
-        # The driver would build a class for the rows of each result, and work out each header's checksum.
-        # Both are slow and always give the same result, so they are cached.
+        # For each result the driver would build classes for its rows and collections, and work out the
+        # header's checksum. These are slow and always give the same result, so they are cached.
+        for kind in cqltypes.ListType, cqltypes.SetType, cqltypes.MapType:
+            patches.set(kind, "apply_parameters", classmethod(_collection_class))
         patches.set(query, "namedtuple", lambda name, fields: _row_class(name, tuple(fields)))
         patches.set(segment, "compute_crc24", _crc24)
         hash_by_age(patches, driver.Session, HostConnection)
