@@ -4,6 +4,8 @@ import asyncio
 from functools import partial
 from random import Random
 
+import pytest
+
 from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import SimulatedHost
 from ringlab.sim.loop import VirtualLoop
@@ -90,3 +92,13 @@ def test_a_task_that_was_due_to_run_is_cancelled_with_its_paused_host():
     host.kill()
     host.loop.run(asyncio.sleep(1))
     assert (steps, task.cancelled()) == ([], True)
+
+
+def test_a_bug_that_a_task_reports_is_raised_once_and_before_anything_else_runs():
+    loop, fired = VirtualLoop(), []
+    loop.call_soon(loop.call_exception_handler, {"exception": KeyError("bug")})
+    loop.call_soon(fired.append, 1)
+    with pytest.raises(KeyError):
+        loop.run_until(lambda: fired)
+    assert fired == []
+    loop.run_until(lambda: fired)

@@ -104,6 +104,8 @@ KeyPart = Annotated[object, _is_not_null]  # The value of a partition key column
 
 def text_of(value: object) -> str:
     """Converts a user's argument to the text that is sent to a node. Bytes become hexadecimal."""
+    if type(value) is str and value.isascii():
+        return value
     text = value.hex() if isinstance(value, bytes) else str(value)
     try:
         text.encode()

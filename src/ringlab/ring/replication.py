@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from functools import cached_property
 from itertools import chain
 
 from msgspec import Struct
@@ -122,6 +123,10 @@ class Placement:
 
     def ownership(self) -> dict[str, float]:
         """The share of all keys that each node holds a replica of."""
+        return dict(self._shares)
+
+    @cached_property
+    def _shares(self) -> dict[str, float]:
         shares = dict.fromkeys(self.ring.members, 0.0)
         for index, span in enumerate(self.ring.ranges()):
             fraction = span.fraction

@@ -105,9 +105,6 @@ class VirtualLoop(_Base):  # type: ignore[misc]
                     callback(*call.args)
                 else:
                     gate.stop(call)
-                if self._failure is not None:
-                    failure, self._failure = self._failure, None
-                    raise failure
         finally:
             restore_running_loop(outer, outer_task)
 
@@ -159,10 +156,16 @@ class VirtualLoop(_Base):  # type: ignore[misc]
     def call_exception_handler(self, context: dict[str, Any]) -> None:
         # Reports of abandoned futures are ignored, since no seed decides when the garbage collector runs.
         if "future" not in context and "task" not in context:
+            if self._failure is None:
+                self._ready.appendleft(ScheduledCall(self._raise_failure, ()))
             self._failure = context["exception"]
 
-    def get_debug(self) -> bool:
-        return False
+    def _raise_failure(self) -> None:
+        failure, self._failure = self._failure, None
+        assert failure
+        raise failure
+
+    get_debug = bool  # Every new future asks. This answers False, and is quicker than a method.
 
     def is_closed(self) -> bool:
         return False

@@ -5,6 +5,7 @@ from collections import namedtuple
 from collections.abc import Generator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import repeat
+from operator import attrgetter
 from typing import Annotated, Any
 
 from msgspec import Struct
@@ -25,6 +26,7 @@ from ringlab.util.text import counted
 from ringlab.util.user_errors import ConnectionLost, UsageError
 
 DEFAULT_PAGE_SIZE = 5_000
+_name_of = attrgetter("name")
 
 Cql = Annotated[str, text_of]
 # Values are in the order of the markers, or keyed by their names.
@@ -66,8 +68,9 @@ class Pending:
 
     def result(self) -> Any:
         """Lets time pass until it is done. Raises `ringlab.errors`, ClientTimeout or ConnectionLost."""
-        outcome = self.outcome.result() if self.outcome.done() else self._loop.run(self.outcome)
-        if isinstance(outcome, Exception):
+        if not self.outcome.done():
+            self._loop.wait_for(self.outcome)
+        if isinstance(outcome := self.outcome.result(), Exception):
             raise outcome
         return outcome
 
@@ -113,12 +116,18 @@ class SimulatedConnection:
             raise UsageError(
                 f"the statement has {len(variables)} markers, and {len(values)} values were given"
             )
-        encoded = list(map(_encoded, variables, values))
+        encoded: list[Value] = []
+        size = 0 if values else len(sent.cql)
+        for at, value in enumerate(values):
+            if value is None or value is UNSET:
+                encoded.append(value)
+            else:
+                encoded.append(data := variables[at].type.encode(value))
+                size += len(data)
         options = QueryOptions(
             level, encoded, sent.page_size, None, sent.timestamp, sent.trace, serial, user=user
         )
         next_page = partial(node.coordinator.execute, statement, options)
-        size = sum([len(value) for value in encoded if type(value) is bytes]) if encoded else len(sent.cql)
         results = ResultSet()
         while True:
             try:
@@ -136,10 +145,13 @@ class SimulatedConnection:
                 self.keyspace = results.keyspace = result.keyspace
             if not isinstance(result, Rows):
                 return results
-            results._specs = result.columns
-            results.columns = [column.name for column in result.columns]
-            columns = map(_decoded, result.columns, zip(*result.rows, strict=True))
-            results += map(tuple.__new__, repeat(_row_type(*results.columns)), zip(*columns, strict=True))
+            results._specs = specs = result.columns
+            results.columns = names = list(map(_name_of, specs))
+            if len(result.rows) == 1:
+                results.append(tuple.__new__(_row_type(*names), map(_decoded_value, specs, result.rows[0])))
+            else:
+                columns = map(_decoded, specs, zip(*result.rows, strict=True))
+                results += map(tuple.__new__, repeat(_row_type(*names)), zip(*columns, strict=True))
             if result.paging_state is None:
                 return results
             options.paging_state = result.paging_state
@@ -159,8 +171,8 @@ def _require_client_port(node: Node) -> None:
         raise ConnectionLost(f"{node.services.host.name} has closed its client port") from None
 
 
-def _encoded(marker: ColumnSpec, value: object) -> Value:
-    return value if value is None or value is UNSET else marker.type.encode(value)
+def _decoded_value(column: ColumnSpec, data: bytes | None) -> object:
+    return None if data is None else column.type.decode(data)
 
 
 def _decoded(column: ColumnSpec, values: Sequence[bytes | None]) -> list[object]:
