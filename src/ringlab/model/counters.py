@@ -9,6 +9,7 @@ from msgspec import msgpack
 Shards = dict[bytes, tuple[int, int]]  # By the leader's id: clock and count.
 
 shards_of = msgpack.Decoder(Shards).decode
+_encode = msgpack.Encoder().encode
 
 
 def total(value: bytes) -> int:
@@ -22,14 +23,17 @@ def shard(value: bytes, node_id: bytes) -> tuple[int, int]:
 
 def with_shard(node_id: bytes, clock: int, count: int) -> bytes:
     """Returns a counter value that holds only this shard."""
-    return msgpack.encode({node_id: (clock, wrapped(count))})
+    return _encode({node_id: (clock, wrapped(count))})
 
 
 def merge_shards(one: bytes, other: bytes) -> bytes:
+    """The shards stay in the order of their ids, so that equal counters have equal bytes."""
     shards = shards_of(one)
+    known = len(shards)
     for node_id, theirs in shards_of(other).items():
-        shards[node_id] = max(theirs, shards.get(node_id, theirs))
-    return msgpack.encode(dict(sorted(shards.items())))
+        if node_id not in shards or theirs > shards[node_id]:
+            shards[node_id] = theirs
+    return _encode(shards if len(shards) == known else dict(sorted(shards.items())))
 
 
 def wrapped(count: int) -> int:

@@ -100,20 +100,20 @@ class Memtable:
         if isinstance(held, _WidePartition):
             growth = held.apply(update)
         else:
-            whole, adds_to_collections = update, False
+            whole, chunk, adds_to_collections = update, b"", False
             if held is None:
                 growth = _ENTRY_HEAP + len(decorated_key)
             else:
                 growth = -size_without_header(held)
                 if not fast_path_overwrites(update, known := decoded(held)):
                     whole, written = merge((known, update)), len(encoded)
-                    encoded = encode(whole)
+                    encoded = chunk = encode_chunk(whole)
                     if len(encoded) > _SMALL_COLLECTION_BYTES and len(encoded) > 2 * written:
                         adds_to_collections = any(row.collections for row in whole.all_rows())
             items = len(whole.rows) + len(whole.range_tombstones)
             is_small = len(encoded) <= _SMALL_BYTES or items + bool(whole.static) <= 1
             if is_small and items <= _SMALL_ITEMS and not adds_to_collections:
-                held_now = self._partitions[decorated_key] = encode_chunk(whole, encoded)
+                held_now = self._partitions[decorated_key] = chunk or encode_chunk(whole, encoded)
                 growth += size_without_header(held_now)
             else:
                 wide = _WidePartition(whole.key)
@@ -126,9 +126,8 @@ class Memtable:
         if self.changed:
             for changed in self.changed.values():
                 changed[decorated_key].update(row.position for row in update.rows)
-        for timestamp in update.all_timestamps():
-            if timestamp < self.min_timestamp:
-                self.min_timestamp = timestamp
+        if (timestamps := update.all_timestamps()) and (oldest := min(timestamps)) < self.min_timestamp:
+            self.min_timestamp = oldest
         if self.min_deletion_time:
             self.min_deletion_time = min([self.min_deletion_time, *deletion_times(update)])
         self.heap_bytes += growth
