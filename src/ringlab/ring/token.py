@@ -17,7 +17,7 @@ _F1, _F2 = 0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53
 _F1_INVERSE, _F2_INVERSE = pow(_F1, -1, 1 << 64), pow(_F2, -1, 1 << 64)
 
 
-@lru_cache(maxsize=256)  # Each request in flight hashes its key at several steps.
+@lru_cache(maxsize=64)  # A request hashes its key at several steps.
 def token_of(key: bytes) -> int:
     if not key:
         return MIN_TOKEN
