@@ -129,8 +129,9 @@ class Messenger:
             return
         envelope.id = request_id
         kind = self._verbs[request.verb].reply_kind
-        if request.trace or host.listeners or host.links.faulty:
-            envelope.trace = request.trace
+        if trace := request.trace:
+            envelope.trace, envelope.kind = trace, kind
+        if trace >= FIRST_TRACED or host.listeners or host.links.faulty:
             size = self._send_with_events_and_faults([request.sender], envelope, kind, request.envelope)
         else:
             size = len(message := envelope.SerializeToString())
@@ -259,7 +260,9 @@ class Messenger:
         if (capacity := host.capacity) and kind not in _UNMETERED and len(peers) > is_for_self:
             capacity.handle_messages(len(peers) - is_for_self, "hints" if kind == "hint" else "coordination")
             capacity.transmit(peers, envelope.ByteSize())
-        if host.listeners or host.links.faulty or envelope.trace:
+        if trace := envelope.trace:
+            envelope.kind = kind
+        if trace >= FIRST_TRACED or host.listeners or host.links.faulty:
             size = self._send_with_events_and_faults(peers, envelope, kind, envelope)
         else:
             size = self._send_fast_path(peers, envelope)
@@ -297,9 +300,8 @@ class Messenger:
         `request` is the envelope itself, or the request that it answers.
         """
         host, links = self._host, self._host.links
-        subject = self._subject(request, envelope.trace) if links.faulty else None
-        if trace := envelope.trace:
-            envelope.kind = kind
+        trace = envelope.trace
+        subject = self._subject(request, trace) if links.faulty else None
         size = len(message := envelope.SerializeToString())
         for peer in peers:
             if peer == host.name:

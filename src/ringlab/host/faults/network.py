@@ -106,8 +106,10 @@ class Links:
 
     async def cross(self, source: str, target: str, kind: MessageKind | None, subject: Subject) -> Delivery:
         """The awaitable form of `carry`. It is for a client's link, where no fault makes copies."""
+        if not (faults := self.select(source, target, kind, subject)):
+            return "lost" if self.is_cut(source, target) else "delivered"
         deliveries: asyncio.Queue[Delivery] = asyncio.Queue()
-        self.carry(source, target, self.select(source, target, kind, subject), deliveries.put_nowait)
+        self.carry(source, target, faults, deliveries.put_nowait)
         return await deliveries.get()
 
     def _update_faulty(self) -> None:
