@@ -1,5 +1,9 @@
+from contextlib import suppress
+from random import Random
+
 import pytest
 
+from ringlab.model.errors import RequestError
 from ringlab.model.multi_cell import value_of
 from ringlab.node.system_tables import LOCAL_KEYSPACES, ClusterView, partitions
 from ringlab.ring.token import token_of
@@ -108,3 +112,39 @@ def test_the_system_keyspaces_describe_themselves(lab):
     assert ("local", "tokens", "set<text>") in select(
         lab, "system_schema.columns", "table_name column_name type"
     )
+
+
+CHANGES = [
+    "CREATE KEYSPACE {k} WITH replication = {{'class': 'SimpleStrategy', 'replication_factor': 1}}",
+    "ALTER KEYSPACE {k} WITH durable_writes = false",
+    "ALTER KEYSPACE system_auth WITH replication = {{'class': 'SimpleStrategy', 'replication_factor': {n}}}",
+    "CREATE TABLE {k}.{t} (k int PRIMARY KEY, v int)",
+    "CREATE TABLE {k}.{t} (k int, c int, v text, PRIMARY KEY (k, c))",
+    "ALTER TABLE {k}.{t} ADD c{n} int",
+    "ALTER TABLE {k}.{t} DROP c{n}",
+    "ALTER TABLE {k}.{t} WITH comment = '{n}'",
+    "CREATE INDEX ON {k}.{t} (v)",
+    "CREATE TYPE {k}.u{n} (x int)",
+    "DROP TABLE {k}.{t}",
+    "DROP KEYSPACE {k}",
+]
+
+
+def test_a_whole_table_of_the_schema_is_what_the_pager_would_read():
+    cluster, random = launch(), Random(1)
+    names = [
+        f"{keyspace}.{table}"
+        for keyspace in ("system_schema", "system_virtual_schema")
+        for table in LOCAL_KEYSPACES[keyspace].tables
+    ]
+    for step in range(150):
+        chosen = {"k": random.choice("ab"), "t": random.choice("st"), "n": random.randint(1, 2)}
+        with suppress(RequestError):
+            cluster.execute(random.choice(CHANGES).format(**chosen), node="n1")
+        for name in names if step % 5 == 0 else ():
+            size = random.choice([7, 5_000])
+            fast, plain = (
+                cluster.execute(f"SELECT * FROM {name}{limit}", node="n1", page_size=size)
+                for limit in ("", " LIMIT 9999")
+            )
+            assert list(fast) == list(plain)

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from ringlab import Cluster
 from ringlab.cluster.real.certificates import issue
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.tls import Tls
@@ -183,7 +184,7 @@ def test_a_cluster_is_not_used_again_once_its_roles_have_changed():
         for statement, is_reusable in ("LIST ROLES", True), ("CREATE ROLE app", False):
             cluster.begin_test()
             cluster.connect().execute(statement)
-            assert cluster.make_as_new() == is_reusable
+            assert (cluster.begin_restoring() and cluster.finish_restoring()) == is_reusable
 
 
 @pytest.mark.parametrize("is_automatic", [False, True])
@@ -196,7 +197,7 @@ def test_keyspaces_and_snapshots_are_cleared_also_over_tls(tmp_path, is_automati
         assert cluster.replicas("app.t", 1).items
         if not is_automatic:
             assert cluster.snapshot("kept")
-        assert cluster.make_as_new()
+        assert cluster.begin_restoring() and cluster.finish_restoring()
         assert not cluster.snapshots() and not cluster.schema().user_keyspaces
 
 
@@ -406,3 +407,12 @@ def test_a_suite_shares_one_schema_and_its_rows(project):
     result = project.pytest("-q")
     result.assert_outcomes(passed=3, failed=1, errors=1)
     result.stdout.fnmatch_lines(["*marker ringlab does not apply*", "*test_fails*", "*Serving clients*"])
+
+
+def test_only_the_plugins_nodes_skip_fsync_and_they_outlive_a_power_loss():
+    with SharedCluster(ClusterSpec.build(nodes=1)) as cluster, Cluster(nodes=1) as other:
+        assert cluster.manifest.skips_fsync and not other.manifest.skips_fsync
+        create_keyspace(cluster, "app", "CREATE TABLE t (k int PRIMARY KEY); INSERT INTO t (k) VALUES (1)")
+        cluster.kill("n1", power_loss=True)
+        cluster.start("n1")
+        assert list(cluster.connect().execute("SELECT k FROM app.t")) == [(1,)]

@@ -1,6 +1,8 @@
 """A blocking connection to one node. It has the driver's messages and errors, but none of its threads."""
 
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from cassandra import ConsistencyLevel
@@ -27,6 +29,7 @@ class BareConnection:
 
     def __init__(self, node: Endpoint, login: Credentials | None, tls: Tls | None) -> None:
         self._node = node
+        self._unanswered = 0
         self._socket = socket.socket()
         try:
             self._socket.settimeout(TIMEOUT)
@@ -34,10 +37,12 @@ class BareConnection:
             if tls:
                 self._socket = tls.client_context().wrap_socket(self._socket, server_hostname=node.address)
             self._socket.connect((node.address, node.port))
-            [answer] = self._exchange([StartupMessage("3.0.0", {})])
+            self._send([StartupMessage("3.0.0", {})])
+            [answer] = self._answers()
             if isinstance(answer, AuthenticateMessage) and login:
                 token = f"\0{login.username}\0{login.password}".encode()
-                [answer] = self._exchange([AuthResponseMessage(token)])
+                self._send([AuthResponseMessage(token)])
+                [answer] = self._answers()
             if isinstance(answer, ErrorMessage):
                 raise ConnectionRefusedError(answer.message)
         except OSError as error:
@@ -46,10 +51,17 @@ class BareConnection:
 
     def run(self, *statements: str) -> list[Any]:
         """Runs the statements side by side, at ALL. Returns their results, or raises the driver's error."""
-        try:
-            answers = self._exchange([QueryMessage(cql, ConsistencyLevel.ALL) for cql in statements])
-        except OSError as error:
-            raise ConnectionLost(f"{self._node.name} does not answer: {error}") from None
+        self.start(*statements)
+        return self.results()
+
+    def start(self, *statements: str) -> None:
+        """Does not wait. Call `results` before anything else is sent."""
+        with self._reporting_loss():
+            self._send([QueryMessage(cql, ConsistencyLevel.ALL) for cql in statements])
+
+    def results(self) -> list[Any]:
+        with self._reporting_loss():
+            answers = self._answers()
         for answer in answers:
             if isinstance(answer, ErrorMessage):
                 raise answer.to_exception()
@@ -58,14 +70,26 @@ class BareConnection:
     def close(self) -> None:
         self._socket.close()
 
-    def _exchange(self, requests: list[Any]) -> list[Any]:
-        encode, decode = ProtocolHandler.encode_message, ProtocolHandler.decode_message
+    @contextmanager
+    def _reporting_loss(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise ConnectionLost(f"{self._node.name} does not answer: {error}") from None
+
+    def _send(self, requests: list[Any]) -> None:
+        encode = ProtocolHandler.encode_message
         frames = (encode(request, stream, V4, None, False) for stream, request in enumerate(requests))
         self._socket.sendall(b"".join(frames))
-        answers = [None] * len(requests)
-        for _ in requests:
+        self._unanswered = len(requests)
+
+    def _answers(self) -> list[Any]:
+        answers = [None] * self._unanswered
+        while self._unanswered:
             _, flags, stream, opcode, length = HEADER.unpack(self._receive(HEADER.size))
-            answers[stream] = decode(V4, {}, stream, flags, opcode, self._receive(length), None, None)
+            body = self._receive(length)
+            answers[stream] = ProtocolHandler.decode_message(V4, {}, stream, flags, opcode, body, None, None)
+            self._unanswered -= 1
         return answers
 
     def _receive(self, size: int) -> bytes:

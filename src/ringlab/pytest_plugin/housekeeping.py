@@ -24,8 +24,13 @@ _NEEDS_NO_REPLICA = re.compile(r"\s*(CREATE|ALTER|DROP|USE)\s", re.IGNORECASE)
 @contextmanager
 def housekeeping(cluster: DriverAccess) -> Iterator[Execute]:
     """Connects to the first node. The nodes agree on the schema before data is written, and at the end."""
-    with _on_connection(cluster) if isinstance(cluster, RealCluster) else _in_session(cluster) as execute:
-        yield execute
+    if isinstance(cluster, RealCluster):
+        with closing(Housekeeper(cluster)) as housekeeper:
+            yield housekeeper.execute
+            housekeeper.await_agreement()
+    else:
+        with _in_session(cluster) as execute:
+            yield execute
 
 
 @contextmanager
@@ -41,39 +46,50 @@ def _in_session(cluster: DriverAccess) -> Iterator[Execute]:
         yield lambda cql: list(session.execute(SimpleStatement(cql, consistency_level=ConsistencyLevel.ALL)))
 
 
-@contextmanager
-def _on_connection(cluster: RealCluster) -> Iterator[Execute]:
-    """Uses one bare connection, since a session takes longer to open than a test to run."""
-    has_changed_schema = False
+class Housekeeper:
+    """Uses one bare connection to the first node, since a session takes longer to open than a test to run."""
 
-    def execute(cql: str) -> list[Any]:
-        nonlocal has_changed_schema
+    def __init__(self, cluster: RealCluster) -> None:
+        self._backend = cluster.backend
+        first, *_ = self._endpoints = list(cluster.endpoints.values())
+        require_awake(cluster.backend, [first.name])
+        self._connection = BareConnection(first, cluster.credentials, cluster.tls)
+        self._has_changed_schema = False
+
+    def execute(self, cql: str) -> list[Any]:
+        self.start(cql)
+        return self._rows()
+
+    def start(self, cql: str) -> None:
+        """Sends a statement without waiting for it. The next call waits, and raises its error."""
+        self._rows()
         if not _NEEDS_NO_REPLICA.match(cql):
-            await_agreement()
-        [result] = connection.run(cql)
-        has_changed_schema |= result.kind == RESULT_KIND_SCHEMA_CHANGE
-        return list(result.parsed_rows or ())
+            self.await_agreement()
+        self._connection.start(cql)
 
-    def await_agreement() -> None:
-        nonlocal has_changed_schema
+    def await_agreement(self) -> None:
+        self._rows()
         deadline = time.monotonic() + TIMEOUT
         while (
-            has_changed_schema
-            and any(map(cluster.backend.is_awake, behind()))
+            self._has_changed_schema
+            and any(map(self._backend.is_awake, self._behind()))
             and time.monotonic() < deadline
         ):
             time.sleep(_POLL)
-        has_changed_schema = False
+        self._has_changed_schema = False
 
-    def behind() -> list[str]:
-        local, peers = connection.run(
+    def close(self) -> None:
+        self._connection.close()
+
+    def _rows(self) -> list[Any]:
+        """Waits for the statement that was started, if there is one."""
+        results = self._connection.results()
+        self._has_changed_schema |= any(each.kind == RESULT_KIND_SCHEMA_CHANGE for each in results)
+        return [row for each in results for row in each.parsed_rows or ()]
+
+    def _behind(self) -> list[str]:
+        local, peers = self._connection.run(
             "SELECT schema_version FROM system.local", "SELECT host_id, schema_version FROM system.peers"
         )
         [(own,)], versions = local.parsed_rows, dict(peers.parsed_rows)
-        return [each.name for each in endpoints if versions.get(each.host_id, own) != own]
-
-    first, *_ = endpoints = list(cluster.endpoints.values())
-    require_awake(cluster.backend, [first.name])
-    with closing(BareConnection(first, cluster.credentials, cluster.tls)) as connection:
-        yield execute
-        await_agreement()
+        return [each.name for each in self._endpoints if versions.get(each.host_id, own) != own]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,9 +41,9 @@ class Pool:
     def lend(self, spec: ClusterSpec) -> SharedCluster:
         cluster = next((each for each in self._clusters if each.description == spec), None)
         if cluster:
-            self._clusters.remove(cluster)
-            if not cluster.is_sound():
-                cluster.discard()
+            if self._keep_if(cluster, cluster.finish_restoring):
+                self._clusters.remove(cluster)
+            else:
                 cluster = None
         if not cluster:
             if len(self._clusters) == self._most:
@@ -54,14 +54,18 @@ class Pool:
         return cluster
 
     def take_back(self, cluster: SharedCluster) -> None:
-        """Restores the cluster for the next test, or discards it if it cannot be restored."""
-        as_new = False
+        self._keep_if(cluster, cluster.begin_restoring)
+
+    def _keep_if(self, cluster: SharedCluster, restore: Callable[[], bool]) -> bool:
+        """Discards the cluster if this step of restoring it fails, or is interrupted."""
+        is_kept = False
         try:
-            as_new = cluster.make_as_new()
+            is_kept = restore()
         finally:
-            if not as_new:
+            if not is_kept:
                 self._clusters.remove(cluster)
                 cluster.discard()
+        return is_kept
 
     def close(self) -> None:
         while self._clusters:

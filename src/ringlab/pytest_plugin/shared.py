@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 from cassandra.metadata import protect_name
@@ -24,7 +24,7 @@ from ringlab.model.credentials import USERNAME
 from ringlab.model.schema.system_keyspaces import STORED_KEYSPACES, SYSTEM_AUTH
 from ringlab.model.schema.tables import AUTH
 from ringlab.node.system_tables import LOCAL_KEYSPACES
-from ringlab.pytest_plugin.housekeeping import Execute, housekeeping
+from ringlab.pytest_plugin.housekeeping import Execute, Housekeeper
 from ringlab.storage.files.names import SNAPSHOT_FILE
 from ringlab.util.user_errors import ClusterError
 
@@ -50,21 +50,19 @@ class SharedCluster(Cluster):
         self.description = description
         self._effects = Effect.NONE  # Of all the commands that the present test has given.
         self._has_listener = False
+        self._housekeeper: Housekeeper | None = None
         self._earlier_events: list[Event] = []  # These were saved from files that a listener deleted.
-
-    def is_sound(self) -> bool:
-        """Checks for faults. Between tests, a node may have died, or a stray thread may have made a fault."""
-        with suppress(ClusterError):
-            return not self.faults()
-        return False
 
     def begin_test(self) -> None:
         self._before, self._pids = self.manifest, list(map(self.backend.pid, self.nodes))
         if self._before.recording != _RECORDING:
             self.backend.set_recording(_RECORDING)
 
-    def make_as_new(self) -> bool:
-        """Undoes what the test did. Returns False if that is impossible, or slower than a new cluster."""
+    def begin_restoring(self) -> bool:
+        """Undoes what the test did. Returns False if that is impossible, or slower than a new cluster.
+
+        It does not wait for the last DROP, which the nodes carry out while pytest moves to the next test.
+        """
         with suppress(ClusterError, *DRIVER_ERRORS):
             if self._is_changed_for_good():
                 return False
@@ -73,12 +71,26 @@ class SharedCluster(Cluster):
             self.disconnect()
             if disturbed and not self._recovers():
                 return False
-            with housekeeping(self) as execute:
-                keyspaces = dict(execute("SELECT keyspace_name, replication FROM system_schema.keyspaces"))
-                if self._has_changed_roles(keyspaces[AUTH], execute):
-                    return False
-                for name in sorted(keyspaces.keys() - _SYSTEM_KEYSPACES):
-                    execute(f"DROP KEYSPACE {protect_name(name)}")
+            self._housekeeper = housekeeper = Housekeeper(self)
+            keyspaces = dict(
+                housekeeper.execute("SELECT keyspace_name, replication FROM system_schema.keyspaces")
+            )
+            if self._has_changed_roles(keyspaces[AUTH], housekeeper.execute):
+                return False
+            for name in sorted(keyspaces.keys() - _SYSTEM_KEYSPACES):
+                housekeeper.start(f"DROP KEYSPACE {protect_name(name)}")
+            return True
+        return False
+
+    def finish_restoring(self) -> bool:
+        """Returns whether the cluster is as new. Between tests, a node may have died or met a fault."""
+        housekeeper, self._housekeeper = self._housekeeper, None
+        if housekeeper is None:  # The last test was interrupted before restoring began.
+            return False
+        with closing(housekeeper), suppress(ClusterError, *DRIVER_ERRORS):
+            if self.faults():
+                return False
+            housekeeper.await_agreement()
             for tag in {each.tag for each in self.snapshots()} if self._may_have_snapshots() else ():
                 self.clear_snapshot(tag)
             self._forget()
@@ -87,6 +99,11 @@ class SharedCluster(Cluster):
 
     def discard(self) -> None:
         self.__exit__()
+
+    def __exit__(self, *exception: object) -> None:
+        if self._housekeeper:
+            self._housekeeper.close()
+        super().__exit__(*exception)
 
     def recent_events(self) -> list[Event]:
         """Returns the last events that each node reported during this test, in order of time."""

@@ -17,6 +17,7 @@ from ringlab.node.reads.aggregate_scatter import AggregateScatter
 from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.resolver import Resolver
+from ringlab.node.reads.schema_tables import fast_path_whole_table
 from ringlab.node.reads.tombstones import TombstoneCounter
 from ringlab.node.reads.vector_search.rules import options_for_search
 from ringlab.node.routing.requirement import ReplicaRequirement
@@ -42,7 +43,7 @@ async def select(
     pager = Pager(services.host, plan, query, binding, options)
     try:
         if plan.table.is_local:
-            return await _read_system(services, plan, options, pager)
+            return await _read_system(services, statement.cql, plan, binding, options, pager)
         settings = services.config.settings
         by_key = not query.spans or isinstance(query.spans[0], bytes)
         context = ReadContext.begin(
@@ -114,10 +115,14 @@ async def _search(
     return page
 
 
-async def _read_system(services: Services, plan: Select, options: QueryOptions, pager: Pager) -> Rows:
+async def _read_system(
+    services: Services, cql: str, plan: Select, binding: Binding, options: QueryOptions, pager: Pager
+) -> Rows:
     """A system table has one replica, this node, so a level that needs more raises Unavailable."""
     requirement = ReplicaRequirement(options.consistency, SimpleStrategy(1), services.topology)
     requirement.require([services.host.name])
+    if page := fast_path_whole_table(cql, plan, binding, options, services):
+        return page
     source = _SystemSource(services, plan.table, options.trace)
     if plan.aggregation is None:
         return await pager.read_rows(source)
