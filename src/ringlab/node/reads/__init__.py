@@ -14,7 +14,6 @@ For an aggregate, `aggregate_scatter` sends each span to one of its replicas. Th
 rows through `resolver`, and `aggregate_partial` folds them. `tombstones` adds up the tombstones that replicas
 meet, and `read_before_write` reads a partition for a write that depends on it. `vector_search` finds the rows
 of `ORDER BY ... ANN OF`. `paging` keeps the later pages of two kinds of query cheap.
-`schema_tables` is a fast path for a driver's reads of the whole schema.
 
 Unlike Cassandra, aggregates are computed on replicas, and their scans use digests too.
 """

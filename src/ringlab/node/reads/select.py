@@ -17,10 +17,10 @@ from ringlab.node.reads.aggregate_scatter import AggregateScatter
 from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.resolver import Resolver
-from ringlab.node.reads.schema_tables import fast_path_whole_table
 from ringlab.node.reads.tombstones import TombstoneCounter
 from ringlab.node.reads.vector_search.rules import options_for_search
 from ringlab.node.routing.requirement import ReplicaRequirement
+from ringlab.node.schema_reads import fast_path_whole_table
 from ringlab.node.services import Services
 from ringlab.node.statements import PlannedStatement, QueryOptions
 from ringlab.node.system_tables import partitions
