@@ -6,9 +6,9 @@ from array import array
 
 import pytest
 
-from ringlab.model import similarity
 from ringlab.model.types import FLOAT
-from ringlab.model.types.vector import parse_floats
+from ringlab.model.vectors import similarity
+from ringlab.model.vectors.floats import parse_floats
 from tests.support.damage import ROUNDS, random_for
 
 

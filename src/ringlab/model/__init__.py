@@ -6,5 +6,5 @@ last-write-wins. The rest falls into four groups:
 - Stored data: `multi_cell` (collections), `counters`, and `codec` (its bytes on disk and between nodes).
 - Requests: `read_command`, `consistency`, `results`, `errors`, and `literals` (values for people to read).
 - The cluster: `endpoint`, `topology`, `settings` and `credentials`.
-- The packages `types` (CQL's types) and `schema` (keyspaces and tables).
+- The packages `types` (CQL's types), `schema` (keyspaces and tables) and `vectors` (for searches).
 """

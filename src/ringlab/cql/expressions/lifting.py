@@ -31,7 +31,7 @@ from ringlab.cql.parse.syntax import (
 from ringlab.cql.plans import Term
 from ringlab.model.results import ColumnSpec
 from ringlab.model.types import FLOAT, CqlType, VectorOf
-from ringlab.model.types.vector import parse_floats
+from ringlab.model.vectors.floats import parse_floats
 
 Compiler = Callable[[Expression], Term]
 Literals = Sequence[tuple[str, str]]  # The kind and the text of each literal of a statement.

@@ -11,7 +11,7 @@ from ringlab.cql.functions.signature import CallSite, Function, FunctionFactory,
 from ringlab.cql.parse.syntax import ListLiteral
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import FLOAT, VectorOf
-from ringlab.model.types.vector import floats_of
+from ringlab.model.vectors.floats import floats_of
 
 _VECTOR: Final = GenericParameter(
     "vector<float, n>",
@@ -46,7 +46,7 @@ def _make(name: str, types: Types, _: CallSite) -> Function:
 
 
 def _similarity(name: str, first: bytes, second: bytes) -> bytes:
-    from ringlab.model.similarity import as_columns, similarities  # It imports NumPy.
+    from ringlab.model.vectors.similarity import as_columns, similarities  # It imports NumPy.
 
     similarity = name.removeprefix("similarity_").upper()
     (score,) = similarities(as_columns([first]), as_columns([second]), similarity).tolist()

@@ -1,20 +1,12 @@
 """Vectors, which have a fixed number of elements and no nulls."""
 
-import math
-import struct
-from array import array
 from collections.abc import Sequence
-from itertools import compress
-from operator import ne
 
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import vints
 from ringlab.model.types.base import MARSHAL, CqlType, short_string
 from ringlab.model.types.composite import Listed, element_from_json
 from ringlab.model.types.java import java_string, structured, unexpected
-from ringlab.model.types.numbers import FLOAT
-
-LARGEST_INDEXED_ELEMENT = 1e17  # An indexed vector may hold no float of a greater magnitude.
 
 
 class VectorOf(Listed):
@@ -71,30 +63,3 @@ class VectorOf(Listed):
                 f"{java_string(parsed)}"
             )
         return self.pack([element_from_json(self.element, each, "element in list") for each in parsed])
-
-
-def floats_of(vector: bytes) -> tuple[float, ...]:
-    """Decodes a valid vector of floats in one call."""
-    return struct.unpack(f">{len(vector) // 4}f", vector)
-
-
-def parse_floats(texts: Sequence[str]) -> bytes:
-    """Returns the vector of these decimal numbers, each as `FLOAT.parse` would read it."""
-    doubles = list(map(float, texts))
-    floats = array("f", doubles)
-    # A double that is halfway between two floats may round the wrong way. It ends in three bytes of zeros.
-    if bytes(3) in array("d", compress(doubles, map(ne, doubles, floats))).tobytes():
-        return b"".join(map(FLOAT.parse, texts))
-    return struct.pack(f">{len(floats)}f", *floats)
-
-
-def fault_for_search(vector: bytes, similarity: str) -> str | None:
-    """Says why a vector of floats can be neither indexed nor sought, if that is so."""
-    elements = floats_of(vector)
-    # No element is larger than the vector's length, and a NaN fails the comparison.
-    for element in () if math.hypot(*elements) <= LARGEST_INDEXED_ELEMENT / 2 else elements:
-        if not math.isfinite(element) or abs(element) > LARGEST_INDEXED_ELEMENT:
-            return f"a vector with the element {element:g}"
-    if not any(elements) and similarity == "COSINE":
-        return "a zero vector, which has no cosine similarity"
-    return None

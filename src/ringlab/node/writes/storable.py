@@ -10,7 +10,7 @@ from ringlab.model.cells import TOMBSTONE
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import WriteFailure
 from ringlab.model.types import VectorOf
-from ringlab.model.types.vector import fault_for_search
+from ringlab.model.vectors.floats import fault_for_search
 from ringlab.node.replica_errors import describe_failures
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import EncodedUpdate, Mutation

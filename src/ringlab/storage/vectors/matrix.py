@@ -5,8 +5,8 @@ from typing import Final
 
 import numpy as np
 
-from ringlab.model.similarity import WIRE_FLOAT, Floats, as_columns, similarities, squares_of
-from ringlab.model.types.vector import LARGEST_INDEXED_ELEMENT
+from ringlab.model.vectors.floats import LARGEST_INDEXED_ELEMENT
+from ringlab.model.vectors.similarity import WIRE_FLOAT, Floats, as_columns, similarities, squares_of
 from ringlab.ring.ranges import TokenRange
 from ringlab.storage.merge import token_at
 

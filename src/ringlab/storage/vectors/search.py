@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ringlab.model.cells import AFTER, ALL_ROWS, Partition, Slice
 from ringlab.model.read_command import Cursor, Fragment, Nearest, ReadCommand, ReadResult, value_reader
-from ringlab.model.types.vector import fault_for_search
+from ringlab.model.vectors.floats import fault_for_search
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 from ringlab.storage.errors import StorageError, UnknownColumn

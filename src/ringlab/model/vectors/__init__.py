@@ -1,0 +1,1 @@
+"""Vectors of floats, which indexes search: `floats` reads and checks them, and `similarity` compares them."""
