@@ -1,4 +1,4 @@
-"""A read that filters by vectors answers and counts as one that tests each row does."""
+"""A read that uses vectors answers and counts as one that visits each row does."""
 
 import math
 from dataclasses import replace
@@ -6,14 +6,18 @@ from random import Random
 
 import pytest
 
-from ringlab.model.cells import ALL_ROWS, Cell, Partition, Slice
-from ringlab.model.read_command import NO_LIMIT, Cursor, Filter
+from ringlab.model.cells import ALL_ROWS, Cell, Partition, Row, Slice
+from ringlab.model.codec import canonical
+from ringlab.model.column_rows import ColumnRows, vector_name
+from ringlab.model.read_command import NO_LIMIT, Cursor, Filter, ReadCommand
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import BIGINT, BLOB, DOUBLE, INT
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.byte_planes import BytePlanes
+from ringlab.storage.files.column_blocks import values_in
 from ringlab.storage.finding.sieve import Sieve
 from ringlab.storage.gathering import in_bulk, row_by_row
+from ringlab.storage.row_encoding import decoded_result
 from tests.support.storage import NOW, RING, TABLE, Rig, delete, insert, key, position, put, row, set_static
 
 NUMBERS = {"n": BIGINT, "d": DOUBLE}
@@ -87,10 +91,8 @@ def random_read(random):
     }
 
 
-@pytest.mark.usefixtures("miniature")
-@pytest.mark.parametrize(("sstables", "seed"), [(0, 0), (1, 1), (1, 2), (3, 3)])
-def test_sifting_changes_no_answer_and_no_count(monkeypatch, sstables, seed):
-    random, rig = Random(seed), Rig(MIXED)
+def random_store(random, sstables):
+    rig = Rig(MIXED)
     for part in range(parts := max(sstables, 1)):
         keys = range(part, len(WIDTHS), parts)
         rig.write(*(random_row(random, k, c, 1) for k in keys for c in range(WIDTHS[k])))
@@ -98,13 +100,23 @@ def test_sifting_changes_no_answer_and_no_count(monkeypatch, sstables, seed):
         if sstables:
             rig.flush()
     assert sum(any(each.column_blocks.sizes) for each in rig.store.live_sstables(TABLE.id)) == sstables
-    matched = 0
+    return rig
+
+
+def random_reads(random, rig, monkeypatch):
     for step in range(120):
         monkeypatch.setattr(row_by_row, "MAX_EXAMINED_ROWS", random.choice([random.randint(1, 400), 1000]))
         monkeypatch.setattr(row_by_row, "MAX_RESULT_BYTES", random.choice([random.randint(90, 9000), 99999]))
-        options = random_read(random)
         if step % 15 == 14:
             rig.write(random_change(random, step))
+        yield random_read(random)
+
+
+@pytest.mark.usefixtures("miniature")
+@pytest.mark.parametrize(("sstables", "seed"), [(0, 0), (1, 1), (1, 2), (3, 3)])
+def test_sifting_changes_no_answer_and_no_count(monkeypatch, sstables, seed):
+    rig, matched = random_store(random := Random(seed), sstables), 0
+    for options in random_reads(random, rig, monkeypatch):
         sifted = rig.read(**options)
         matched += any(each.partition.rows for each in sifted.result.fragments)
         with monkeypatch.context() as patch:
@@ -112,6 +124,35 @@ def test_sifting_changes_no_answer_and_no_count(monkeypatch, sstables, seed):
             patch.delattr(in_bulk.BulkGatherer, "_left_to_visit")
             assert sifted == rig.read(**options), options
     assert matched > 50
+
+
+def values_of(result, column):
+    values = []
+    for fragment in result.fragments:
+        for item in fragment.partition.rows:
+            is_row = isinstance(item, Row)
+            values += values_in(column, [item]) if is_row else item.values(vector_name(column))
+    return values
+
+
+@pytest.mark.usefixtures("miniature")
+@pytest.mark.parametrize(("sstables", "seed"), [(0, 0), (1, 1), (3, 3)])
+def test_column_rows_have_the_values_and_the_digest_of_the_rows(monkeypatch, sstables, seed):
+    rig, picked = random_store(random := Random(seed), sstables), 0
+    for options in random_reads(random, rig, monkeypatch):
+        command = ReadCommand(TABLE.id, **options | {"filters": ()})
+        columns = [MIXED.columns[name] for name in random.sample("cvndw", random.randrange(3))]
+        with monkeypatch.context() as patch:
+            patch.delattr(in_bulk.BulkGatherer, "_left_to_visit")
+            plain = rig.store.read(command)
+        hashed, unhashed = (rig.store.read(command, keep_encoded, columns) for keep_encoded in (True, False))
+        assert canonical(hashed.result) == canonical(plain.result)
+        assert (hashed.live_rows, hashed.tombstones) == (plain.live_rows, plain.tombstones)
+        assert (unhashed.live_rows, unhashed.tombstones) == (plain.live_rows, plain.tombstones)
+        for result in decoded_result(hashed.result), unhashed.result:
+            assert all(values_of(result, each) == values_of(plain.result, each) for each in columns)
+        picked += any(ColumnRows in map(type, each.partition.rows) for each in unhashed.result.fragments)
+    assert picked > 30
 
 
 @pytest.mark.parametrize("width", [1, 2, 4, 8])
@@ -128,6 +169,7 @@ def test_byte_planes_find_the_integers_within_ranges(width):
         planes = BytePlanes.of(b"".join(each.to_bytes(width, signed=True) for each in numbers), width)
         wanted = [at for at, each in enumerate(numbers) if any(low <= each <= high for low, high in ranges)]
         assert planes.within(ranges) == wanted
+        assert [int.from_bytes(each, signed=True) for each in planes.values()] == numbers
 
 
 def above(number):

@@ -1,5 +1,7 @@
 """Encodes and decodes data. Messages and files share one encoding, so a replica logs the bytes it is sent."""
 
+from operator import attrgetter
+
 from msgspec import Raw, Struct, msgpack
 from msgspec.structs import replace
 
@@ -20,7 +22,8 @@ decode_update = msgpack.Decoder(PartitionUpdate).decode
 decode_read_command = msgpack.Decoder(ReadCommand).decode
 decode_read_result = msgpack.Decoder(ReadResult).decode
 
-encode_by_name = msgpack.Encoder(order="deterministic").encode
+# The hook is for ColumnRows, which msgspec does not know.
+encode_by_name = msgpack.Encoder(order="deterministic", enc_hook=attrgetter("encoded")).encode
 
 _BEFORE_ID = 3  # The bytes of msgpack headers that come before the table's id.
 _TWO_FIELDS = 0x92  # The first byte of an update, except in format 2, which had a third field.

@@ -9,6 +9,7 @@ import mmh3
 from ringlab.host.events import FIRST_TRACED, ReadServed, ReplicaFailed, WriteApplied
 from ringlab.model.codec import canonical, decode_read_command, encode
 from ringlab.model.read_command import ReadCommand, ReadResult, as_digested
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.node.services import Services
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.rpc.messenger import Request
@@ -144,11 +145,17 @@ def start_storing(services: Services, mutations: Sequence[bytes], done: Done) ->
         services.store.write(mutation, each_done)
 
 
-def serve_read(services: Services, command: ReadCommand, trace: int, keep_encoded: bool = False) -> LocalRead:
+def serve_read(
+    services: Services,
+    command: ReadCommand,
+    trace: int,
+    keep_encoded: bool = False,
+    columns: Sequence[ColumnMetadata] | None = None,
+) -> LocalRead:
     """Reads this node's store, for another coordinator or for a read that this node coordinates."""
     services.metrics.replica_reads += 1
     is_watched = trace >= FIRST_TRACED or services.host.listeners
-    read = services.store.read(command, keep_encoded and not is_watched)
+    read = services.store.read(command, keep_encoded and not is_watched, None if is_watched else columns)
     if is_watched:
         stamps = [stamp for fragment in read.result.fragments for stamp in fragment.partition.timestamps()]
         services.host.emit(ReadServed(trace, read.live_rows, timestamp=max(stamps, default=None)))

@@ -17,10 +17,12 @@ from ringlab.model.read_command import (
     row_test,
 )
 from ringlab.model.reconcile import clip
-from ringlab.model.schema.tables import Table
+from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.storage.errors import StorageError
+from ringlab.storage.files.column_blocks import has_vector
 from ringlab.storage.finding.kept_orders import KeptOrders
 from ringlab.storage.finding.key_windows import KeysByPrefix
+from ringlab.storage.finding.picker import Picker
 from ringlab.storage.finding.sieve import Sieve, SiftedVersion
 from ringlab.storage.finding.sifted_sources import sifted
 from ringlab.storage.gathering.in_bulk import BulkGatherer
@@ -50,9 +52,12 @@ def read_sources(
     keep_encoded: bool,
     gc_grace: Callable[[ReadCommand], int],
     orders: KeptOrders | None = None,
+    columns: Sequence[ColumnMetadata] | None = None,
 ) -> LocalRead:
     """Merges the memtables and SSTables, in ring order, until the command's limits are met."""
-    if read := _fast_path_one_partition(table, sources, command, max_tombstones, keep_encoded, gc_grace):
+    if columns is None and (
+        read := _fast_path_one_partition(table, sources, command, max_tombstones, keep_encoded, gc_grace)
+    ):
         return read
     try:
         gatherer = BulkGatherer(table, command, max_tombstones, gc_grace(command), keep_encoded)
@@ -62,7 +67,7 @@ def read_sources(
             assert orders
             keys = KeysByPrefix(table, sources, command.span, orders).within(command.window)
             found = finder.fetch(sources, keys)
-        return gatherer.gather(finder.scan(sources) if found is None else found)
+        return gatherer.gather(finder.scan(sources, columns) if found is None else found)
     except InvalidRequest as error:  # A filter met a value with a field that this node has not heard of.
         raise StorageError(f"this node's schema cannot read a filtered value ({error})") from error
 
@@ -113,30 +118,36 @@ class _Finder:
         narrowed = (Slice(max(each.start, start), min(each.end, end)) for each in command.slices)
         return [each for each in narrowed if each.start < each.end] or None
 
-    def scan(self, sources: Sequence[SortedTable]) -> Iterator[Chunks]:
+    def scan(
+        self, sources: Sequence[SortedTable], columns: Sequence[ColumnMetadata] | None
+    ) -> Iterator[Chunks]:
         """Yields the merged chunks of each partition in the span."""
         command = self._command
         start, end = self.bounds()
-        if (sieve := self._gatherer.use_sieve()) and self._gatherer.can_take_long_chunks:
+        sieve: Sieve | Picker | None = self._gatherer.use_sieve()
+        if columns is not None and not command.filters and self._gatherer.trusts_stored_rows:
+            sieve = Picker(columns) if all(map(has_vector, columns)) else None
+        if sieve and self._gatherer.can_take_long_chunks:
             return self._sift(sources, sieve, start, end)
         if isinstance(command.span, bytes):
             return self._merged([(start, versions_at(sources, start))] if start < end else [])
-        if self._gatherer.can_take_runs and not sieve:
+        if self._gatherer.can_take_runs and not command.filters:
             return self._merged(
                 self._gatherer.take_runs(batches_between(sources, start, end), self._cursor_key)
             )
         return self._merged(versions_between(sources, start, end))
 
     def _sift(
-        self, sources: Sequence[SortedTable], sieve: Sieve, start: bytes, end: bytes
+        self, sources: Sequence[SortedTable], sieve: Sieve | Picker, start: bytes, end: bytes
     ) -> Iterator[Chunks]:
-        """Does the work of `scan` for a filtered read, with the help of the sources' vectors."""
+        """Does the work of `scan` with the help of the sources' vectors."""
         gatherer, views = self._gatherer, [sifted(source, sieve) for source in sources]
         found: Iterable[tuple[bytes, Sequence[SiftedVersion]]]
         if isinstance(self._command.span, bytes):
             found = [(start, versions_at(sources, start))] if start < end else []
         elif gatherer.can_take_runs:
-            found = gatherer.take_sifted(batches_between(views, start, end), self._cursor_key)
+            take = gatherer.take_sifted if isinstance(sieve, Sieve) else gatherer.take_columns
+            found = take(batches_between(views, start, end), self._cursor_key)
         else:
             found = versions_between(sources, start, end)
         for decorated_key, held in found:

@@ -6,14 +6,18 @@ chunks are, and a read need only count their rows. If such a chunk will never ex
 """
 
 import struct
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
 from operator import itemgetter
-from typing import TypeGuard, cast
+from typing import Any, TypeGuard, cast
 
 from msgspec import Raw, Struct, msgpack
 
 from ringlab.model.cells import EXPIRING, Partition, Row
 from ringlab.model.codec import encode, encode_by_name
+from ringlab.model.column_rows import NO_BYTES, ColumnRows, Vectors
+from ringlab.model.read_command import Fragment, ReadResult
 
 
 class EncodedRows(Struct, frozen=True, gc=False):
@@ -36,17 +40,50 @@ class EncodedRows(Struct, frozen=True, gc=False):
         return sum(map(self.live_bytes.__getitem__, self.positions))
 
 
-class Sifted(Struct, frozen=True, gc=False):
-    """An all-live chunk that has not been read, although it is known which of its rows may pass a filter.
+class SiftedRun(Struct, frozen=True, gc=False):
+    """Consecutive chunks that a read knows by their vectors. Their all-live rows are numbered from zero."""
 
-    It is the rows from `first` up to and not including `beyond`, of some that were sifted together.
-    """
+    counts: list[int]  # The rows of each chunk, or zero if it is not all-live.
+    starts: list[int]  # How many rows come before each chunk, and how many there are in all.
+    chunk_at: Callable[[int], "LiveChunk"]
+    # A filtered read has these two.
+    survivors: list[int] = []  # The numbers of the rows that may pass, in order.
+    row_sizes: dict[int, bytes] = {}  # The `row_sizes` of some chunks, by number.
+    # A read for an aggregate has these two.
+    vectors: Vectors = {}
+    bytes_before: dict[int, int] = {}  # For each of the `starts`, the `all_live_bytes` of the earlier rows.
+
+    def rows(self, numbers: Sequence[int]) -> list[Row]:
+        """Reads and decodes the rows with these numbers, which must ascend."""
+        rows: list[Row] = []
+        while (done := len(rows)) < len(numbers):
+            number = bisect_right(self.starts, numbers[done]) - 1
+            start, end = self.starts[number], self.starts[number + 1]
+            indexes = [each - start for each in numbers[done : bisect_left(numbers, end, done)]]
+            rows += _rows_at(self.chunk_at(number), indexes, end - start, self.row_sizes.get(number, b""))
+        return rows
+
+    def encoded(self, first: int, beyond: int) -> Raw:
+        """Returns the rows between these numbers, end to end. The first must begin a chunk."""
+        parts: list[bytes | Raw] = []
+        while first < beyond:
+            number = bisect_right(self.starts, first) - 1
+            chunk, end = self.chunk_at(number), self.starts[number + 1]
+            if end <= beyond:
+                parts.append(_joined_rows(chunk))
+            else:
+                parts += _decode_without_rows(as_msgpack(chunk)).rows[: beyond - first]
+            first = end
+        return Raw(b"".join(parts))
+
+
+class Sifted(Struct, frozen=True, gc=False):
+    """An all-live chunk that has not been read: the rows of a run from `first` up to, but not, `beyond`."""
 
     key: bytes
     first: int
     beyond: int
-    survivors: list[int]  # Of all those rows, the numbers of the ones that may pass, in order.
-    read: Callable[[Sequence[int]], list[Row]]  # Returns the rows with these numbers.
+    run: SiftedRun
 
 
 LiveChunk = bytes | EncodedRows  # An all-live chunk that is still encoded. As bytes, it has a live header.
@@ -75,6 +112,7 @@ _decode = msgpack.Decoder(Partition).decode
 _decode_without_rows = msgpack.Decoder(_PartitionOfRaws).decode
 _decode_row = msgpack.Decoder(Row).decode
 _decode_rows = msgpack.Decoder(list[Row]).decode
+_decode_partitions = msgpack.Decoder(list[Partition]).decode
 _without_header = itemgetter(slice(_HEADER_SIZE, None))
 
 
@@ -129,18 +167,65 @@ class ChunkJoiner:
         """Returns False, and adds nothing, if the chunk is not all-live or is in an earlier format."""
         if not (chunk[0] == LIVE_MARK and _is_in_current_format(chunk)):
             return False
-        at = _HEADER_SIZE + 1 + len(self._key)  # The array of rows begins here.
-        if extra := _ARRAY_LENGTH_SIZES.get(chunk[at], 0):
-            self.rows += int.from_bytes(chunk[at + 1 : at + 1 + extra])
-        else:
-            self.rows += chunk[at] & 0x0F
-        self._parts.append(chunk[at + 1 + extra : -len(_EMPTY_FIELDS)])
-        self.live_bytes += _LIVE_HEADER.unpack_from(chunk)[1]
+        count, start = _array_at(chunk, _HEADER_SIZE + 1 + len(self._key))
+        self.rows += count
+        self._parts.append(chunk[start : -len(_EMPTY_FIELDS)])
+        self.live_bytes += live_size(chunk)
         return True
 
     def joined(self) -> bytes:
         header = _LIVE_HEADER.pack(LIVE_MARK, self.live_bytes)
         return b"".join([header, _TWO_FIELDS, self._key, _LONG_ARRAY, self.rows.to_bytes(4), *self._parts])
+
+
+def _key_at(chunk: bytes) -> tuple[int, int]:
+    """Returns where the key of a chunk with a live header begins and ends. The array of rows follows it."""
+    length_at = _HEADER_SIZE + 2
+    start = length_at + _BIN_LENGTH_SIZES[chunk[length_at - 1]]
+    return start, start + int.from_bytes(chunk[length_at:start])
+
+
+def _array_at(encoded: bytes, at: int) -> tuple[int, int]:
+    """Returns the length of the array that begins there, and where its items begin."""
+    if extra := _ARRAY_LENGTH_SIZES.get(encoded[at], 0):
+        return int.from_bytes(encoded[at + 1 : at + 1 + extra]), at + 1 + extra
+    return encoded[at] & 0x0F, at + 1
+
+
+def row_count(chunk: LiveChunk) -> int:
+    return _array_at(chunk, _key_at(chunk)[1])[0] if isinstance(chunk, bytes) else len(chunk.positions)
+
+
+def live_size(chunk: LiveChunk) -> int:
+    """Returns the `all_live_bytes` of the chunk, without decoding it."""
+    return _LIVE_HEADER.unpack_from(chunk)[1] if isinstance(chunk, bytes) else chunk.measure()
+
+
+def _joined_rows(chunk: LiveChunk) -> bytes:
+    """Returns the chunk's encoded rows, end to end."""
+    if isinstance(chunk, EncodedRows):
+        return b"".join(chunk.rows)
+    _, start = _array_at(chunk, _key_at(chunk)[1])
+    if _is_in_current_format(chunk):
+        return chunk[start : -len(_EMPTY_FIELDS)]
+    if chunk[_HEADER_SIZE] == _TWO_FIELDS[0]:
+        return chunk[start:]
+    return b"".join(_decode_without_rows(as_msgpack(chunk)).rows)
+
+
+def packed_rows(chunk: LiveChunk, count: int) -> list[Row]:
+    """Returns the chunk's rows as `decode_and_measure` keeps them encoded, but with all in the first item.
+
+    That saves telling them apart. The list has the right length and encoding, but it must not be cut.
+    """
+    return padded(Raw(_joined_rows(chunk)), count)
+
+
+def padded(rows: Raw | ColumnRows, count: int) -> list[Row]:
+    """Returns a list of `count` items that is encoded as these rows are."""
+    items: list[Any] = [NO_BYTES] * count
+    items[0] = rows
+    return items
 
 
 def has_live_header(encoded: bytes) -> bool:
@@ -182,17 +267,12 @@ def decoded(chunk: StoredChunk | Sifted) -> Partition:
     if isinstance(chunk, Partition):
         return chunk
     if isinstance(chunk, Sifted):
-        return Partition(chunk.key, chunk.read(range(chunk.first, chunk.beyond)))
+        return Partition(chunk.key, chunk.run.rows(range(chunk.first, chunk.beyond)))
     return _decode(as_msgpack(chunk))
 
 
 def decoded_key(chunk: LiveChunk) -> bytes:
-    """Returns the partition's key. It is a MessagePack `bin`, whose length takes 1 to 4 bytes."""
-    if isinstance(chunk, EncodedRows):
-        return chunk.key
-    length_at = _HEADER_SIZE + 2
-    key_at = length_at + _BIN_LENGTH_SIZES[chunk[length_at - 1]]
-    return chunk[key_at : key_at + int.from_bytes(chunk[length_at:key_at])]
+    return chunk[slice(*_key_at(chunk))] if isinstance(chunk, bytes) else chunk.key
 
 
 def decoded_rows(rows: Sequence[bytes | Raw | Row]) -> list[Row]:
@@ -212,7 +292,7 @@ def _is_in_current_format(chunk: bytes) -> bool:
     return chunk[_HEADER_SIZE] == _FIVE_FIELDS and chunk.endswith(_EMPTY_FIELDS)
 
 
-def rows_at(chunk: LiveChunk, indexes: Sequence[int], count: int, sizes: bytes = b"") -> list[Row]:
+def _rows_at(chunk: LiveChunk, indexes: Sequence[int], count: int, sizes: bytes) -> list[Row]:
     """Decodes only some of a chunk's `count` rows. With its `row_sizes`, it need not step over the others."""
     if isinstance(chunk, EncodedRows):
         return decoded_rows([chunk.held[chunk.positions[index]] for index in indexes])
@@ -247,6 +327,30 @@ def decode_and_measure(chunk: StoredChunk, now: int, keep_encoded: bool) -> tupl
 def decode_each(chunks: Sequence[bytes], keep_encoded: bool) -> list[Partition]:
     """Decodes chunks that have live headers. `keep_encoded` is as in `decode_and_measure`."""
     return list(map(_decode_without_rows if keep_encoded else _decode, map(_without_header, chunks)))
+
+
+def decoded_result(result: ReadResult) -> ReadResult:
+    """Decodes the rows that a read kept encoded. Any ColumnRows stay, each as one item."""
+    partitions = [fragment.partition for fragment in result.fragments]
+    whole = iter(_decode_partitions(encode([each for each in partitions if type(each) is _PartitionOfRaws])))
+    fragments = [
+        Fragment(next(whole) if type(each) is _PartitionOfRaws else _with_rows_decoded(each), fragment.cut)
+        for each, fragment in zip(partitions, result.fragments, strict=True)
+    ]
+    return ReadResult(fragments, result.more)
+
+
+def _with_rows_decoded(partition: Partition) -> Partition:
+    items: list[Any] = partition.rows
+    if items and type(items[0]) is ColumnRows and len(items[0]) == len(items):
+        rows = items[:1]
+    else:
+        rows, padding = [], 0
+        for kind, members in groupby(items, type):
+            some = list(members)[padding:]
+            rows += decoded_rows(some) if kind is Raw else some
+            padding = len(some[-1]) - 1 if kind is ColumnRows else 0
+    return Partition(partition.key, rows, partition.deletion, partition.range_tombstones, partition.static)
 
 
 def _with_raws(chunk: EncodedRows) -> Partition:

@@ -5,8 +5,10 @@ from random import Random
 import pytest
 from msgspec import Raw
 
+from ringlab.model.column_rows import ColumnRows
 from ringlab.node.reads import aggregate_partial, ranges, resolver
 from ringlab.storage import reader, sstable_writer
+from ringlab.storage.files import column_blocks
 from ringlab.storage.gathering import in_bulk, row_by_row
 from ringlab.storage.row_encoding import decode_and_measure
 from tests.oracles.naive import test_elements, test_rows
@@ -61,6 +63,57 @@ def test_rows_sent_without_being_decoded_agree_with_the_model(miniature, monkeyp
                 if expected == model.answer(query, int(cluster.time)):
                     assert rows == expected, model.cql(query)
     assert len(packed) > 100
+
+
+def test_groups_folded_from_vectors_are_those_folded_from_rows(monkeypatch):
+    """A replica that is watched decodes every row."""
+    random, used, values = Random(0), [], ColumnRows.values
+    monkeypatch.setattr(ColumnRows, "values", lambda *arguments: used.append(1) or values(*arguments))
+    monkeypatch.setattr(aggregate_partial, "_BATCH_ROWS", 23)
+    monkeypatch.setattr(sstable_writer, "CHUNK_BYTES", 500)
+    monkeypatch.setattr(column_blocks, "BLOCK_ROWS", 10)
+    monkeypatch.setattr(column_blocks, "FEWEST_ROWS", 3)
+    table = """(a int, b int, h text, c int, s int static, v bigint, d double, t text,
+        PRIMARY KEY ((a, b), h, c)) WITH CLUSTERING ORDER BY (h DESC, c ASC) AND read_repair = 'NONE'"""
+    selectors = [*"ahcvts", "count(*)", "sum(v)", "avg(d)", "min(t)", "max(c)", "max(b)", "sum(-v)"]
+    one_key = "WHERE a = 0 AND b = 0"
+    scopes = ["", "", "", one_key, f"{one_key} AND h < '2'", "WHERE v > 0 AND d > 0"]
+    groupings = ["", "GROUP BY a", *["GROUP BY a, b", "GROUP BY a, b, h"] * 2, "GROUP BY a, b, h, c"]
+
+    def write(k, c):
+        row = f"{k // 2}, {k % 2}, '{c // 9}', {c}, {random.randint(-999, 999)}, {random.randint(-4, 4) / 2}"
+        columns, text = (", t", f", '{random.randrange(50)}'") if random.random() < 0.9 else ("", "")
+        cluster.execute(
+            f"INSERT INTO t (a, b, h, c, v, d{columns}) VALUES ({row}{text})", consistency="QUORUM"
+        )
+
+    with launch(table=table, num_tokens=2) as cluster:
+        for k, width in enumerate([70, 40, 12, *[1, 2, 4] * 4]):
+            for c in range(width):
+                write(k, c)
+        cluster.execute("DELETE FROM t WHERE a = 0 AND b = 0 AND h = '4' AND c = 40", consistency="ALL")
+        cluster.execute("UPDATE t SET s = 1 WHERE a IN (0, 99) AND b = 1", consistency="ALL")
+        cluster.flush(node=["n1", "n2"])
+        for step in range(60):
+            if step == 40:
+                with without(cluster, "n1"):
+                    write(0, 3)
+            selected = ", ".join([*random.sample(selectors, random.randrange(3)), "count(d)"])
+            limit = random.choice(["", "", "LIMIT 3", "PER PARTITION LIMIT 2"])
+            grouping = random.choice(groupings)
+            limit = limit if "b" in grouping else ""
+            query = f"SELECT {selected} FROM t {random.choice(scopes)} {grouping} {limit} ALLOW FILTERING"
+            options = {"page_size": random.choice([2, 100]), "node": random.choice(cluster.nodes)}
+            options["consistency"] = random.choice(["ONE", "QUORUM"]) if step < 40 else "ALL"
+            with monkeypatch.context() as patch:
+                if step < 40:
+                    patch.setattr(resolver, "align", lambda *_: pytest.fail("The digests differ"))
+                rows = cluster.execute(query, **options)
+            with cluster.events():
+                before = len(used)
+                assert rows == cluster.execute(query, **options), query
+                assert len(used) == before
+    assert len(used) > 200
 
 
 @pytest.mark.parametrize("scope", ["", "WHERE k IN (0, 1, 2, 3)", "WHERE s = 1"])

@@ -5,8 +5,8 @@ count. The coordinator *merges* the states of a group's runs, and *finishes* the
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
-from itertools import groupby, repeat
+from functools import cached_property, reduce
+from itertools import chain, groupby, repeat
 from operator import itemgetter
 from typing import cast
 
@@ -18,36 +18,48 @@ from ringlab.cql.select.column_selectors import column_reader
 from ringlab.cql.select.result_rows import Column
 from ringlab.cql.select.selection import KeyedRow, Selection, Selector
 from ringlab.model.cells import Row
+from ringlab.model.column_rows import ColumnRows, vector_name
 from ringlab.model.results import Values
 from ringlab.model.schema.tables import ColumnMetadata
 
-__all__ = ["AggregateState", "Aggregation", "DistinctAggregation", "RowBatch"]
+__all__ = ["AggregateState", "Aggregation", "DistinctAggregation", "RowBatch", "Rows"]
 
 # Clustering values, and the value of GROUP BY's function if it has one.
 GroupInPartition = tuple[tuple[bytes, ...], bytes | None]
+Rows = list[Row] | ColumnRows
 _Finished = Sequence[bytes | None]  # The finished value of each of a group's slots.
 
+_NO_ROW = Row(b"", (), {})
 _BYTES_PER_SLOT = 50
 _MAX_COMPUTED_BYTES = 1 << 20  # Computed values are folded whenever they add up to this.
 
 
 class RowBatch:
-    """Several runs of rows in one list, so that a column can be read from all of them in one pass."""
+    """Several runs of rows together, so that a column can be read from all of them in one pass."""
 
     def __init__(self, check_size: Callable[[int], None] = lambda size: None) -> None:
         """`check_size` is called with the bytes of computed values held so far, and raises if too many."""
         self.check_size = check_size
         self.kept = 0
         self.keys: list[bytes] = []  # The partition key of each row.
-        self.rows: list[Row] = []
-        self.starts: list[int] = []  # The index in `rows` at which each run starts.
+        self.parts: list[Rows] = []
+        self.starts: list[int] = []  # The index of the row at which each run starts.
 
-    def add(self, key: bytes, rows: list[Row], opens: bool) -> None:
+    def add(self, key: bytes, rows: Rows, opens: bool) -> None:
         """Adds one or more rows. They start a new run if `opens`, and otherwise continue the last."""
         if opens:
-            self.starts.append(len(self.rows))
+            self.starts.append(len(self.keys))
         self.keys += [key] * len(rows)
-        self.rows += rows
+        self.parts.append(rows)
+
+    @cached_property
+    def has_column_rows(self) -> bool:
+        return ColumnRows in map(type, self.parts)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """All the rows, once they have been added. None of them may be ColumnRows."""
+        return list(chain.from_iterable(cast("list[list[Row]]", self.parts)))
 
     def runs(self) -> list[slice]:
         return list(map(slice, self.starts, [*self.starts[1:], None]))
@@ -89,8 +101,29 @@ class _Computed:
 
 
 def _of_column(column: ColumnMetadata, key_columns: int) -> _Reader:
-    read = column_reader(column, key_columns)
-    return lambda batch, binding: read(batch.keys, batch.rows, binding)
+    read, name = column_reader(column, key_columns), vector_name(column)
+
+    def values(batch: RowBatch, binding: Binding) -> Values:
+        if not batch.has_column_rows:
+            return read(batch.keys, batch.rows, binding)
+        found: Values = []
+        for part in batch.parts:  # These columns are not of the partition key, so `read` needs no keys.
+            found += part.values(name) if isinstance(part, ColumnRows) else read([], part, binding)
+        return found
+
+    return values
+
+
+def _of_first_values(column: ColumnMetadata, key_columns: int, select: Selector[KeyedRow]) -> _Reader:
+    """Does what `_of_first_rows` does for an unmasked column, also among ColumnRows."""
+    if column.kind == "partition_key":
+        return lambda batch, binding: [select((batch.keys[at], _NO_ROW), binding) for at in batch.starts]
+    of_rows, of_column = _of_first_rows(select), _of_column(column, key_columns)
+    return lambda batch, binding: (
+        list(map(of_column(batch, binding).__getitem__, batch.starts))
+        if batch.has_column_rows
+        else of_rows(batch, binding)
+    )
 
 
 def _of_first_rows(select: Selector[KeyedRow]) -> _Reader:
@@ -123,16 +156,33 @@ class Aggregation:
         self._readers: dict[Selector[KeyedRow], _Reader] = {}  # Aggregates of one column share its values.
         self._folds: list[Aggregator] = []
         self._slots: dict[Selector[_Finished], int] = {}  # The selectors that only give a slot's value.
+        self._needed: list[ColumnMetadata | None] = []  # The inputs' columns. None stands for a whole row.
         self._outputs = selection.compile_all(self._slot)
         self._rows_of = selection.row_maker()
         # If this is set, the values of the result take about as much memory as the states do.
         self.shares_values = not selection.is_json and all(each in self._slots for each in self._outputs)
         if post_order:
             self._add(_of_first_rows(lambda source, _: post_order(source[1])), First())
+        # If this is set, the batches may have ColumnRows with these columns.
+        self.columns = None if post_order or selection.group_function else self._columns_to_fold()
 
-    def groups_of(self, key: bytes, rows: list[Row], binding: Binding) -> Iterable[GroupInPartition]:
+    def _columns_to_fold(self) -> list[ColumnMetadata] | None:
+        """Groups of one row are left as rows, since each needs its position."""
+        clustering = self._selection.scope.table.clustering
+        if 0 < self.clustering_columns == len(clustering):
+            return None
+        columns = {each.name: each for each in clustering} if self.clustering_columns else {}
+        for column in self._needed:
+            if column is None or column.kind not in ("clustering", "regular"):
+                return None
+            columns[column.name] = column
+        return list(columns.values())
+
+    def groups_of(self, key: bytes, rows: Rows, binding: Binding) -> Iterable[GroupInPartition]:
         """Gives each row's group within its partition."""
         count, function = self.clustering_columns, self._selection.group_function
+        if isinstance(rows, ColumnRows):
+            return zip(zip(*map(rows.values, range(count)), strict=True), repeat(None))
         if function is None:
             return zip([row.clustering[:count] for row in rows], repeat(None))
         return ((row.clustering[: count - 1], function((key, row), binding)) for row in rows)
@@ -185,12 +235,14 @@ class Aggregation:
 
     def _slot(self, expression: Expression) -> Selector[_Finished]:
         """Adds a slot for an aggregate or a plain column, and returns the selector of its finished value."""
-        selection = self._selection
+        selection, key_columns = self._selection, len(self._selection.scope.table.partition_key)
         if not isinstance(expression, FunctionCall):
             select = selection.of_row(expression)
-            return self._add(
-                _of_first_rows(select) if selection.stored_column(expression) else _Computed(select), First()
-            )
+            if not (column := selection.stored_column(expression)):
+                return self._add(_Computed(select), First())
+            if column.kind != "partition_key":
+                self._needed.append(column)
+            return self._add(_of_first_values(column, key_columns, select), First())
         function = selection.function(expression)
         assert function.aggregator
         if not function.parameters:
@@ -200,11 +252,14 @@ class Aggregation:
         fold = function.aggregator
         if not (column := selection.stored_column(argument)):
             return self._add(_Computed(select), fold)
-        reader = _of_column(column, len(selection.scope.table.partition_key))
+        self._needed.append(column)
+        reader = _of_column(column, key_columns)
         return self._add(self._readers.setdefault(select, reader), fold)
 
     def _add(self, input: _Reader | _Computed, fold: Aggregator) -> Selector[_Finished]:
         slot = len(self._folds)
+        if isinstance(input, _Computed):
+            self._needed.append(None)
         self._inputs.append(input)
         self._folds.append(fold)
 
@@ -223,13 +278,16 @@ class DistinctAggregation(Aggregation):
     partitions' slots or None].
     """
 
+    def _columns_to_fold(self) -> None:
+        return None
+
     def fold(self, batch: RowBatch, binding: Binding) -> list[AggregateState]:
         states = []
         for run in batch.runs():
             firsts = RowBatch(batch.check_size)
             firsts.kept = batch.kept
             for key, rows in groupby(zip(batch.keys[run], batch.rows[run], strict=True), itemgetter(0)):
-                firsts.add(key, [next(rows)[1]], opens=len(firsts.rows) < 2)
+                firsts.add(key, [next(rows)[1]], opens=len(firsts.keys) < 2)
             first, *rest = super().fold(firsts, binding)
             batch.kept = firsts.kept
             states.append([firsts.keys[0], firsts.keys[-1], first, rest[0] if rest else None])

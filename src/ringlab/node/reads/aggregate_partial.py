@@ -15,8 +15,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringlab.cql.plans import Binding
-from ringlab.cql.select.aggregation import Aggregation, RowBatch
-from ringlab.model.cells import Row
+from ringlab.cql.select.aggregation import Aggregation, RowBatch, Rows
+from ringlab.model.column_rows import ColumnRows
 from ringlab.model.errors import ReadFailure
 from ringlab.model.read_command import NO_LIMIT, Cursor, KeyWindow, ReadCommand, key_prefix
 from ringlab.model.schema.tables import Table
@@ -272,7 +272,7 @@ class PartialAggregator:
                 else:
                     earlier, opens = groups.pop(), True
                 batch.add(key, rows, opens)
-                ends.append((key, rows[-1].position, counted) if name else (key, None, 0))
+                ends.append((key, self._position(rows, len(rows) - 1), counted) if name else (key, None, 0))
             states = aggregation.fold(batch, self._binding)
             if earlier:
                 states[0] = aggregation.merge(earlier.state, states[0])
@@ -291,18 +291,22 @@ class PartialAggregator:
             size = (wanted + 1) * read // len(groups) + 1 if ends else min(2 * size, _BATCH_ROWS)
         return PartialGroups(groups, estimated_bytes, is_full, scanner.subpages)
 
-    def _split_by_group(
-        self, partitions: list[PartitionRows]
-    ) -> Iterable[tuple[bytes, _GroupName, list[Row]]]:
+    def _split_by_group(self, partitions: list[PartitionRows]) -> Iterable[tuple[bytes, _GroupName, Rows]]:
         """Cuts each partition's rows where a group ends, and names the group of each part."""
         if self._aggregation.clustering_columns:
             return (part for key, rows in partitions for part in self._cut(key, rows))
         return [(key, None, rows) for key, rows in partitions]
 
-    def _cut(self, key: bytes, rows: list[Row]) -> Iterator[tuple[bytes, _GroupName, list[Row]]]:
+    def _cut(self, key: bytes, rows: Rows) -> Iterator[tuple[bytes, _GroupName, Rows]]:
         end = 0
         for (prefix, bucket), members in groupby(self._aggregation.groups_of(key, rows, self._binding)):
             start, end = end, end + len(list(members))
             is_whole_key = len(prefix) == len(self._table.clustering)
-            position = rows[start].position if is_whole_key else self._table.position(prefix)
+            position = self._position(rows, start) if is_whole_key else self._table.position(prefix)
             yield key, (position, bucket), rows[start:end]
+
+    def _position(self, rows: Rows, index: int) -> bytes:
+        if not isinstance(rows, ColumnRows):
+            return rows[index].position
+        columns = range(len(self._table.clustering))
+        return self._table.position([rows.vectors[at][rows.first + index] or b"" for at in columns])

@@ -208,6 +208,8 @@ class AggregateVerbHandler:
             trace=trace,
             is_aggregate=True,
         )
+        if not command.filters:  # Replicas may apply only some filters, so the leader must test whole rows.
+            context.columns = plan.aggregation.columns
         values = [UNSET if v.unset else v.data if v.HasField("data") else None for v in fold.values]
         binding = Binding(
             values, 0, command.now, host.clock.unique_us, host.random, services.config.settings, fold.masks

@@ -1,7 +1,7 @@
 """One round of a read: asks as many replicas as the level needs, and one more if they are slow."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import filterfalse
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ from ringlab.model.codec import canonical, decode_read_result, encode
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError
 from ringlab.model.read_command import ReadCommand, ReadResult, fetched_cells
-from ringlab.model.schema.tables import Table
+from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.node.page_budget import CachedRows
 from ringlab.node.reads.tombstones import ScanCounts, TombstoneCounter
 from ringlab.node.replica import STORAGE_ERRORS, digest, failure, serve_read
@@ -25,12 +25,14 @@ from ringlab.node.services import Services
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.storage.errors import TombstoneOverwhelming
+from ringlab.storage.row_encoding import decoded_result
 from ringlab.storage.store import LocalRead
 
 if TYPE_CHECKING:
     from ringlab.host.capacity.node import NodeCapacity
     from ringlab.host.capacity.stage import Job
 
+_MANY_ROWS = 20
 _EACH_QUORUM = Consistency.EACH_QUORUM  # Looking up a member of an enum is slow.
 
 
@@ -47,6 +49,7 @@ class ReadContext(Struct):
     speculative_retry_delay: float | None  # In seconds. With None, the read never speculates.
     is_aggregate: bool = False
     cached_rows: CachedRows | None = None  # Set for a filtered read whose rows this node gathers.
+    columns: Sequence[ColumnMetadata] | None = None  # Set for an aggregate that can fold ColumnRows of these.
 
     @classmethod
     def begin(
@@ -119,13 +122,15 @@ class Replies(Struct):
     replicas: list[str]  # In the order of their answers.
     data: dict[str, ReadResult]
     digests: list[bytes]
+    digested: tuple[ReadResult, bytes] | None = None  # This node's result, if its digest is already known.
 
     def data_if_digests_match(self, command: ReadCommand) -> ReadResult | None:
         """Returns the data if all the answers agree. A round never succeeds without one reply of data."""
         digests = {*self.digests}
         for result in self.data.values():
             if len(self.replicas) > 1:
-                digests.add(digest(result, command))
+                known = self.digested
+                digests.add(known[1] if known and known[0] is result else digest(result, command))
         return result if len(digests) <= 1 else None
 
     def data_if_identical(self) -> ReadResult | None:
@@ -235,11 +240,24 @@ class ReadExecutor:
             self._local_timer = host.call_later(time_left, self._time_out_local)
 
     def _read_locally(self) -> LocalRead | Failure:
-        services = self._context.services
+        context, command = self._context, self._command
+        columns = context.columns if self._digests else None
+        # Many rows are hashed sooner before they are decoded. ColumnRows cannot be hashed later, so they are
+        # hashed if a spare replica may yet be asked.
+        hashes_first = (
+            self._digests
+            and command.queried is None
+            and (context.is_aggregate or bool(context.table.clustering and command.limit >= _MANY_ROWS))
+            and (self._asked > 1 or (columns is not None and isinstance(command.span, bytes)))
+        )
         try:
-            return serve_read(services, self._command, self._context.trace)
+            read = serve_read(context.services, command, context.trace, hashes_first, columns)
         except STORAGE_ERRORS as error:
-            return failure(services, error)
+            return failure(context.services, error)
+        if not hashes_first:
+            return read
+        self._replies.digested = (result := decoded_result(read.result)), digest(read.result, command)
+        return LocalRead(result, read.live_rows, read.tombstones)
 
     def _read_as(self, capacity: "NodeCapacity", has_remote: bool, job: "Job") -> None:
         """Reads on a thread of ReadStage, and takes the answer when the work's time has passed."""

@@ -1,17 +1,20 @@
 """Reads all the live rows of one span, for an aggregate."""
 
+from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from msgspec.structs import replace
 
-from ringlab.model.cells import Row
+from ringlab.model.cells import Partition, Row
+from ringlab.model.column_rows import ColumnRows
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.node.reads.resolver import RowSource
 from ringlab.node.reads.short_reads import LiveRowFilter
 from ringlab.node.reads.tombstones import Subpage, TombstoneCounter
 
-# A partition's key and some of its rows, each with the static columns.
-PartitionRows = tuple[bytes, list[Row]]
+# A partition's key and some of its rows. Each Row has the static columns.
+PartitionRows = tuple[bytes, list[Row] | ColumnRows]
 
 
 class RowScanner:
@@ -47,7 +50,7 @@ class RowScanner:
         return partitions
 
     async def _read(self, limit: int) -> list[PartitionRows]:
-        command, live_rows = self._command, self._filter.rows
+        command = self._command
         following = replace(
             command, after=self._after, limit=limit, static_counted=self._after is not command.after
         )
@@ -59,8 +62,8 @@ class RowScanner:
             if self._pending_static and self._pending_static[0] != key:
                 partitions.append(self._pending_static)
                 self._pending_static = None
-            if rows := live_rows(partition):
-                partitions.append((key, rows))
+            if found := self._live_rows(partition):
+                partitions += found
                 self._last_key, self._pending_static = key, None
             elif (
                 partition.static and key != self._last_key and (static := self._filter.static_row(partition))
@@ -77,3 +80,16 @@ class RowScanner:
         else:
             self.is_done = True
         return partitions
+
+    def _live_rows(self, partition: Partition) -> list[PartitionRows]:
+        """Returns the partition's live rows, in several parts if some are ColumnRows, which are all live."""
+        items: list[Any] = partition.rows
+        if len(items) == 1 and type(items[0]) is ColumnRows:
+            return [(partition.key, items[0])]
+        if ColumnRows not in map(type, items):
+            return [(partition.key, rows)] if (rows := self._filter.rows(partition)) else []
+        parts: list[list[Row] | ColumnRows] = []
+        for kind, members in groupby(items, type):
+            some = list(members)
+            parts += some if kind is ColumnRows else [self._filter.rows(replace(partition, rows=some))]
+        return [(partition.key, part) for part in parts if part]

@@ -5,7 +5,9 @@ flipped, so that comparing the bytes in order compares the numbers. A plane whos
 to one byte, so small numbers take little room.
 """
 
+import struct
 from collections.abc import Iterable
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -26,6 +28,14 @@ class BytePlanes(Struct, frozen=True, gc=False):
         planes = [packed[::width].translate(_SIGN_FLIPPED), *(packed[at::width] for at in range(1, width))]
         count = len(planes[0])
         return cls(count, [plane[:1] if plane == plane[:1] * count else plane for plane in planes])
+
+    def values(self) -> Iterable[bytes]:
+        """Gives the integers as they were before `of` took them apart."""
+        width = len(self.planes)
+        packed = bytearray(width * self.count)
+        for at, plane in enumerate([self.planes[0].translate(_SIGN_FLIPPED), *self.planes[1:]]):
+            packed[at::width] = plane if len(plane) > 1 else plane * self.count
+        return map(itemgetter(0), struct.iter_unpack(f"{width}s", packed))
 
     def within(self, ranges: Iterable[tuple[int, int]]) -> list[int]:
         """Returns the indexes of the values that lie in any of these inclusive ranges."""

@@ -1,7 +1,7 @@
-"""An SSTable stores its short values a second time, column by column, so that a filter need not read rows.
+"""An SSTable stores its short values a second time, column by column, so that a scan need not read rows.
 
 A *column block* describes consecutive entries of the run of partitions. It has their keys, and for each
-column a *vector*: the column's value in every row of those entries that are all-live chunks.
+column a vector: the column's value in every row of those entries that are all-live chunks.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,12 +10,13 @@ from msgspec import Raw, Struct, msgpack
 
 from ringlab.model.cells import Row
 from ringlab.model.codec import encode
+from ringlab.model.column_rows import VectorName, vector_name
 from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import COUNTER, CqlType, Scalar
 from ringlab.model.types.numbers import Integer
 from ringlab.storage.files.blocks import BlockIndex, seal
 from ringlab.storage.files.byte_planes import BytePlanes
-from ringlab.storage.row_encoding import row_sizes
+from ringlab.storage.row_encoding import live_size, row_sizes
 
 # A column block ends between partitions at this many rows or entries, and within one at three times that.
 BLOCK_ROWS = 768
@@ -25,7 +26,6 @@ _MANY_ROWS = 16  # To find one of fewer rows in a chunk, a read steps over the o
 _LONGEST_VALUES = 32  # A column whose values are longer on average gets no vector.
 
 Vector = BytePlanes | list[bytes | None]  # Integers are in planes, unless one of them is null or empty.
-VectorName = str | int
 
 
 class ColumnBlock(Struct, frozen=True, array_like=True, gc=False):
@@ -33,6 +33,7 @@ class ColumnBlock(Struct, frozen=True, array_like=True, gc=False):
 
     keys: list[bytes]
     counts: list[int]  # The number of rows in each entry, or zero if it is not an all-live chunk.
+    live_bytes: list[int]  # What the live header of each entry says, or else zero.
     vectors: dict[VectorName, Raw]
     row_sizes: dict[int, bytes]  # By the number of an entry: its `row_sizes`, if it has many rows.
 
@@ -41,11 +42,9 @@ decode_column_block = msgpack.Decoder(ColumnBlock).decode
 decode_vector: Callable[[Raw], Vector] = msgpack.Decoder(BytePlanes | list[bytes | None]).decode
 
 
-def vector_name(column: ColumnMetadata) -> VectorName:
-    """A column of the primary key can be renamed, so it goes by its position."""
-    if column.kind == "regular":
-        return column.cell_name
-    return column.position if column.kind == "clustering" else -1 - column.position
+def has_vector(column: ColumnMetadata) -> bool:
+    """Whether the column's value in a row is one scalar that is stored as it is."""
+    return column.kind != "static" and isinstance(column.type, Scalar) and column.type is not COUNTER
 
 
 def as_vector(type: CqlType, values: list[bytes | None]) -> Vector:
@@ -56,8 +55,11 @@ def as_vector(type: CqlType, values: list[bytes | None]) -> Vector:
     return values
 
 
-def _are_short(values: list[bytes | None]) -> bool:
-    return sum(map(len, filter(None, values))) <= _LONGEST_VALUES * len(values)
+def is_short(vector: Vector) -> bool:
+    """Whether the vector is worth storing or keeping."""
+    return isinstance(vector, BytePlanes) or sum(map(len, filter(None, vector))) <= _LONGEST_VALUES * len(
+        vector
+    )
 
 
 class ColumnBlockWriter:
@@ -69,13 +71,12 @@ class ColumnBlockWriter:
         self._columns = [
             column
             for column in table.columns.values()
-            if column.kind in ("clustering", "regular")
-            and isinstance(column.type, Scalar)
-            and column.type is not COUNTER
+            if column.kind != "partition_key" and has_vector(column)
         ]
         self._index = BlockIndex([], [], [], b"")
         self._keys: list[bytes] = []
         self._counts: list[int] = []
+        self._live_bytes: list[int] = []
         self._rows: list[Row] = []
         self._row_sizes: dict[int, bytes] = {}
         self._bytes = 0
@@ -90,6 +91,7 @@ class ColumnBlockWriter:
             self._row_sizes[len(self._keys)] = row_sizes(encoded)
         self._keys.append(key)
         self._counts.append(len(rows))
+        self._live_bytes.append(live_size(encoded) if rows else 0)
         self._rows += rows
         self._bytes += len(key) + len(encoded)
         if len(self._rows) >= 3 * BLOCK_ROWS or self._bytes >= _BLOCK_BYTES:
@@ -105,26 +107,30 @@ class ColumnBlockWriter:
         keys, counts, index = self._keys, self._counts, self._index
         is_useful = len(self._rows) >= FEWEST_ROWS and 2 * counts.count(0) <= len(counts)
         vectors = self._vectors() if is_useful else {}
-        sealed = seal(ColumnBlock(keys, counts, vectors, self._row_sizes)) if vectors else b""
+        sealed = (
+            seal(ColumnBlock(keys, counts, self._live_bytes, vectors, self._row_sizes)) if vectors else b""
+        )
         if sealed or not index.sizes or index.sizes[-1]:
             index.offsets.append(self._write(sealed))
             index.sizes.append(len(sealed))
             index.first_keys.append(keys[0])
-        self._keys, self._counts, self._rows, self._row_sizes, self._bytes = [], [], [], {}, 0
+        self._keys, self._counts, self._live_bytes, self._rows = [], [], [], []
+        self._row_sizes, self._bytes = {}, 0
 
     def _vectors(self) -> dict[VectorName, Raw]:
         """The first row shows which columns are worth a vector: those that it has, with short values."""
         vectors = {}
         for column in self._columns:
-            first = _values(column, self._rows[:1])
-            if first != [None] and _are_short(first):
-                vector = as_vector(column.type, _values(column, self._rows))
-                if isinstance(vector, BytePlanes) or _are_short(vector):
+            first = values_in(column, self._rows[:1])
+            if first != [None] and is_short(first):
+                vector = as_vector(column.type, values_in(column, self._rows))
+                if is_short(vector):
                     vectors[vector_name(column)] = Raw(encode(vector))
         return vectors
 
 
-def _values(column: ColumnMetadata, rows: list[Row]) -> list[bytes | None]:
+def values_in(column: ColumnMetadata, rows: list[Row]) -> list[bytes | None]:
+    """Returns the value of a regular or clustering column in each of some all-live rows."""
     name, at = column.cell_name, column.position
     if column.kind == "clustering":
         return [row.clustering[at] if row.clustering else None for row in rows]

@@ -1,4 +1,4 @@
-"""Tests the filters on one column against a vector of its values, and makes such vectors of encoded rows."""
+"""Makes a vector of one column from encoded rows, and tests the filters on that column against a vector."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,13 +8,13 @@ from typing import Any, cast
 
 from msgspec import Raw, Struct, defstruct, msgpack
 
+from ringlab.model.column_rows import vector_name
 from ringlab.model.read_command import COMPARISONS, Filter, compares_plainly
-from ringlab.model.schema.tables import ColumnMetadata, Table
-from ringlab.model.types import COUNTER
+from ringlab.model.schema.tables import Table
 from ringlab.model.types.numbers import Integer
 from ringlab.ring.token import split_key
 from ringlab.storage.files.byte_planes import BytePlanes
-from ringlab.storage.files.column_blocks import Vector, as_vector, vector_name
+from ringlab.storage.files.column_blocks import Vector, as_vector, has_vector
 from ringlab.storage.finding.kept_vectors import CountedVector
 from ringlab.storage.row_encoding import LiveChunk, as_msgpack_list
 
@@ -36,8 +36,8 @@ class ColumnTest:
     """The conditions on one column. `can_test` must allow each."""
 
     def __init__(self, table: Table, conditions: Sequence[Filter]) -> None:
-        self._column = column = table.columns[conditions[0].column]
-        self.name, self.type = vector_name(column), column.type
+        self.column = column = table.columns[conditions[0].column]
+        self.name = vector_name(column)
         self._key_width = len(table.partition_key)
         self._conditions = conditions
         self._operands = [value for each in conditions for value in each.values]
@@ -51,11 +51,11 @@ class ColumnTest:
         if len(counts) < len(chunks):
             found = iter(counts)
             counts = [next(found) if chunk else 0 for chunk in chunks]
-        return counts, as_vector(self.type, self._values(partitions))
+        return counts, as_vector(self.column.type, self._values(partitions))
 
     def _values(self, partitions: list[Any]) -> list[bytes | None]:
         """Returns the column's value in each row, or None."""
-        kind, at = self._column.kind, self._column.position
+        kind, at = self.column.kind, self.column.position
         if kind == "regular":
             return [row.cells.cell.value for each in partitions for row in each.rows]
         if kind == "clustering":
@@ -77,7 +77,7 @@ class ColumnTest:
         return [present[index] for index in self._meeting([each for each in vector if each is not None])]
 
     def _meeting(self, values: list[bytes]) -> list[int]:
-        keys = self.type.comparables(values + self._operands)
+        keys = self.column.type.comparables(values + self._operands)
         keys, operands = keys[: len(values)], iter(keys[len(values) :])
         tests = [(each.operator, list(islice(operands, len(each.values)))) for each in self._conditions]
         if not (keys and all(own for _, own in tests)):
@@ -110,13 +110,12 @@ def _integer_ranges(conditions: Sequence[Filter]) -> list[tuple[int, int]]:
 
 
 def can_test(table: Table, condition: Filter) -> bool:
-    column: ColumnMetadata = table.columns[condition.column]
+    column = table.columns[condition.column]
     if column.kind == "regular" and _UNDECODABLE.search(column.cell_name):
         return False
     if isinstance(column.type, Integer) and not all(condition.values):  # The empty value is not a number.
         return False
-    is_stored_whole = column.kind != "static" and column.type is not COUNTER
-    return is_stored_whole and len(condition.values) <= _LONGEST_IN and compares_plainly(table, condition)
+    return has_vector(column) and len(condition.values) <= _LONGEST_IN and compares_plainly(table, condition)
 
 
 @lru_cache(maxsize=256)

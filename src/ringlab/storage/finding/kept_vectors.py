@@ -1,8 +1,8 @@
-"""Keeps the vectors that filtered reads have made of a memtable, until a write may have changed them."""
+"""Keeps the vectors that reads have made of a memtable, until a write may have changed them."""
 
 from collections.abc import Hashable
 
-from ringlab.storage.files.column_blocks import Vector
+from ringlab.storage.files.column_blocks import Vector, is_short
 
 _VALUE_HEAP = 42  # The bytes that a value or a plane takes in a vector, apart from its data.
 _VECTOR_HEAP = 400
@@ -25,6 +25,8 @@ class KeptVectors:
     def keep(self, key: bytes, name: Hashable, counted: CountedVector, memtable_bytes: int) -> None:
         """All the vectors together take at most half as much memory as the memtable."""
         counts, vector = counted
+        if not is_short(vector):
+            return
         parts = vector if isinstance(vector, list) else vector.planes
         size = _VECTOR_HEAP + 8 * len(counts) + _VALUE_HEAP * len(parts) + sum(map(len, filter(None, parts)))
         if 2 * (self._heap_bytes + size) > memtable_bytes:

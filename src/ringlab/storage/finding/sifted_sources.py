@@ -1,25 +1,26 @@
-"""A memtable or an SSTable as one filtered read sees it: sifted by the vectors of the filtered columns.
+"""A memtable or an SSTable as one read sees it through the vectors of the columns that it needs.
 
 An SSTable stores such vectors, in its column blocks. A memtable keeps those that earlier reads made. Either
-way, a row is read only if its value in the vector meets the conditions.
+way, a filter reads only the rows whose values meet its conditions, and an aggregate need decode none.
 """
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate
 
 from msgspec import Struct
 
-from ringlab.model.cells import AFTER, Row, Slice
+from ringlab.model.cells import AFTER, Slice
+from ringlab.model.column_rows import vector_name
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.storage.files.blocks import Block
-from ringlab.storage.files.column_blocks import ColumnBlock, decode_vector
-from ringlab.storage.finding.column_tests import ColumnTest
 from ringlab.storage.finding.kept_vectors import CountedVector
-from ringlab.storage.finding.sieve import Sieve, SiftedVersion, rows_among, sifted_versions
+from ringlab.storage.finding.picker import Picker
+from ringlab.storage.finding.sieve import Sieve, SiftedVersion
 from ringlab.storage.memtable import Memtable
 from ringlab.storage.merge import (
     END_OF_RING,
+    LARGE_CHUNK_BYTES,
     PartitionVersion,
     SortedTable,
     WidePartition,
@@ -28,7 +29,7 @@ from ringlab.storage.merge import (
     stored_chunks,
     undecorate_key,
 )
-from ringlab.storage.row_encoding import EncodedRows, LiveChunk, Sifted, StoredChunk, rows_at
+from ringlab.storage.row_encoding import EncodedRows, Sifted, SiftedRun, StoredChunk
 from ringlab.storage.sstable import CHUNK_SEPARATOR, SSTable
 
 _FEWEST_BLOCKS = 3  # A slice of a partition that spans fewer blocks is read sooner without a column block.
@@ -36,7 +37,7 @@ _FEWEST_BLOCKS = 3  # A slice of a partition that spans fewer blocks is read soo
 SiftedBatch = tuple[list[bytes], Sequence[SiftedVersion]]
 
 
-def sifted(source: SortedTable, sieve: Sieve) -> "SiftedMemtable | SiftedSSTable":
+def sifted(source: SortedTable, sieve: Sieve | Picker) -> "SiftedMemtable | SiftedSSTable":
     if isinstance(source, SSTable):
         return SiftedSSTable(source, sieve)
     assert isinstance(source, Memtable)
@@ -46,7 +47,7 @@ def sifted(source: SortedTable, sieve: Sieve) -> "SiftedMemtable | SiftedSSTable
 class SiftedMemtable:
     """Sifts a memtable, which keeps the vectors for later reads."""
 
-    def __init__(self, memtable: Memtable, sieve: Sieve) -> None:
+    def __init__(self, memtable: Memtable, sieve: Sieve | Picker) -> None:
         self._memtable = memtable
         self._sieve = sieve
         self.get = memtable.get
@@ -56,11 +57,12 @@ class SiftedMemtable:
 
     def batches(self, start: bytes, end: bytes) -> Iterator[SiftedBatch]:
         for keys, versions in self._memtable.batches(start, end):
-            vector_for = partial(self._vector, keys[0], len(keys), partial(live_chunks_among, versions))
-            counts, survivors = self._sieve.survivors(vector_for)
-            starts = list(accumulate(counts, initial=0))
-            read = partial(rows_among, partial(_rows_of, versions), starts)
-            yield keys, sifted_versions(keys, counts, starts, survivors, read)
+            if sum([len(each) for each in versions if type(each) is bytes]) > LARGE_CHUNK_BYTES:
+                yield keys, versions  # Making their vectors would copy them all.
+                continue
+            chunks, kept = partial(live_chunks_among, versions), partial(self._vector, keys[0], len(keys))
+            run = self._sieve.of_chunks(chunks, partial(_as_one_chunk, versions), kept)
+            yield keys, self._sieve.versions(keys, run.counts, run.starts, run)
 
     def chunks(
         self, decorated_key: bytes, version: WidePartition, slices: Sequence[Slice], wanted: int
@@ -71,39 +73,33 @@ class SiftedMemtable:
 
     def _sifted(self, decorated_key: bytes, chunk: EncodedRows) -> Sifted:
         first, count = decorated_key + CHUNK_SEPARATOR + chunk.positions[0], len(chunk.positions)
-        _, survivors = self._sieve.survivors(partial(self._vector, first, count, lambda: [chunk]))
-        return Sifted(chunk.key, 0, count, survivors, partial(rows_at, chunk, count=count))
+        kept = partial(self._vector, first, count)
+        return Sifted(chunk.key, 0, count, self._sieve.of_chunks(lambda: [chunk], lambda _: chunk, kept))
 
     def _vector(
-        self, first: bytes, count: int, chunks: Callable[[], Sequence[LiveChunk]], test: ColumnTest
+        self, first: bytes, count: int, column: ColumnMetadata, make: Callable[[], CountedVector]
     ) -> CountedVector:
         """Returns the vector of so many partitions or rows, from the first on."""
-        kept, name = self._memtable.vectors, (test.name, test.type, count)
+        kept, name = self._memtable.vectors, (vector_name(column), column.type, count)
         if (found := kept.get(first, name)) is None:
-            found = test.vector_of(chunks())
-            kept.keep(first, name, found, self._memtable.heap_bytes)
+            kept.keep(first, name, found := make(), self._memtable.heap_bytes)
         return found
 
 
-def _rows_of(versions: list[PartitionVersion], number: int, indexes: list[int], count: int) -> list[Row]:
-    return rows_at(live_chunks_among([versions[number]])[0], indexes, count)
+def _as_one_chunk(versions: list[PartitionVersion], number: int) -> bytes:
+    return live_chunks_among([versions[number]])[0]
 
 
 class _SiftedBlock(Struct, frozen=True, gc=False):
-    """A column block, with the numbers of its rows that meet the conditions."""
-
-    keys: list[bytes]
-    counts: list[int]
-    starts: list[int]  # How many rows come before each entry, and how many there are in all.
-    survivors: list[int]
-    read: Callable[[Sequence[int]], list[Row]]
-    end: bytes  # The key of the entry that follows the block.
+    keys: list[bytes]  # Those of a column block's entries.
+    run: SiftedRun
+    end: bytes  # The key of the entry that follows them.
 
 
 class SiftedSSTable:
     """Sifts an SSTable. Where it has no vector of the column, it gives its partitions as they are stored."""
 
-    def __init__(self, sstable: SSTable, sieve: Sieve) -> None:
+    def __init__(self, sstable: SSTable, sieve: Sieve | Picker) -> None:
         self._sstable = sstable
         self._sieve = sieve
         self._first_keys = sstable.column_blocks.first_keys
@@ -138,7 +134,7 @@ class SiftedSSTable:
 
     def _partitions(self, block: _SiftedBlock, start: bytes, end: bytes) -> SiftedBatch:
         """Returns the partitions that begin in the block, between the bounds."""
-        keys, counts, starts = block.keys, block.counts, block.starts
+        keys, counts, starts = block.keys, block.run.counts, block.run.starts
         index, last = bisect_left(keys, start), bisect_left(keys, end)
         found: list[bytes] = []
         rows: list[int] = []
@@ -156,7 +152,7 @@ class SiftedSSTable:
             found.append(key)
             rows.append(starts[index] - starts[other] if is_live else 0)
             firsts.append(starts[other])
-        return found, sifted_versions(found, rows, firsts, block.survivors, block.read)
+        return found, self._sieve.versions(found, rows, firsts, block.run)
 
     def chunks(
         self, decorated_key: bytes, version: WidePartition, slices: Sequence[Slice], wanted: int
@@ -192,7 +188,7 @@ class SiftedSSTable:
 
         If there is none that lies wholly before `end`, it returns the key that follows the chunk at `start`.
         """
-        keys, counts = [*block.keys, block.end], block.counts
+        keys, counts = [*block.keys, block.end], block.run.counts
         first = beyond = bisect_right(keys, prefix + start) - 1
         if keys[first] == prefix + start:
             while beyond < len(counts) and counts[beyond] and keys[beyond].startswith(prefix):
@@ -201,8 +197,8 @@ class SiftedSSTable:
                 beyond += 1
         if beyond == first:
             return keys[first + 1], None
-        key, starts = undecorate_key(prefix[: -len(CHUNK_SEPARATOR)]), block.starts
-        return keys[beyond], Sifted(key, starts[first], starts[beyond], block.survivors, block.read)
+        key, starts = undecorate_key(prefix[: -len(CHUNK_SEPARATOR)]), block.run.starts
+        return keys[beyond], Sifted(key, starts[first], starts[beyond], block.run)
 
     def _end_of(self, number: int) -> bytes:
         return self._first_keys[number + 1] if number + 1 < len(self._first_keys) else END_OF_RING
@@ -213,21 +209,9 @@ class SiftedSSTable:
         return self._sifted[1]
 
     def _sifted_block(self, number: int) -> _SiftedBlock | None:
-        if not (block := self._sstable.column_block(number)):
-            return None
-        if not (tests := [test for test in self._sieve.tests if test.name in block.vectors]):
-            return None
-        counts, survivors = self._sieve.survivors(
-            lambda test: (block.counts, decode_vector(block.vectors[test.name])), tests
-        )
-        starts = list(accumulate(counts, initial=0))
-        read = partial(rows_among, partial(self._rows_of, block), starts)
-        return _SiftedBlock(block.keys, counts, starts, survivors, read, self._end_of(number))
-
-    def _rows_of(self, block: ColumnBlock, number: int, indexes: list[int], count: int) -> list[Row]:
-        chunk = self._entry(block.keys[number])
-        assert chunk
-        return rows_at(chunk, indexes, count, block.row_sizes.get(number, b""))
+        block = self._sstable.column_block(number)
+        run = block and self._sieve.of_block(block, lambda index: self._entry(block.keys[index]) or b"")
+        return _SiftedBlock(block.keys, run, self._end_of(number)) if block and run else None
 
     def _entry(self, key: bytes) -> bytes | None:
         run = self._sstable.partitions

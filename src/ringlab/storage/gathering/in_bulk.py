@@ -5,10 +5,12 @@ all-live, is still left to `row_by_row`, and the result and its counts are the s
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
+from typing import cast
 
 from ringlab.model.cells import Partition, Row
+from ringlab.model.column_rows import ColumnRows
 from ringlab.model.read_command import (
     NO_LIMIT,
     Fragment,
@@ -34,10 +36,15 @@ from ringlab.storage.row_encoding import (
     decode_and_measure,
     decode_each,
     decoded,
+    decoded_key,
     decoded_rows,
     has_live_header,
     is_live_chunk,
     live_bytes_of,
+    live_size,
+    packed_rows,
+    padded,
+    row_count,
 )
 
 _FEWEST_FILTERED = 8  # Fewer decoded rows are filtered sooner one by one.
@@ -169,6 +176,49 @@ class BulkGatherer(Gatherer):
             return held
         return [new or old for new, old in zip(sieve.sift(decorated_keys, chunks), held, strict=True)]
 
+    def take_columns(
+        self,
+        batches: Iterable[tuple[list[bytes], Sequence[SiftedVersion | list[SiftedVersion]]]],
+        cursor_key: bytes | None,
+    ) -> Iterator[tuple[bytes, Sequence[SiftedVersion]]]:
+        """Does the work of `take_runs` for a read that a Picker helps."""
+        for decorated_keys, held in batches:
+            if {Sifted, int, list}.isdisjoint(map(type, held)):
+                yield from self.take_runs([(decorated_keys, cast("list[Versions]", held))], cursor_key)
+                continue
+            for decorated_key, version in zip(decorated_keys, held, strict=True):
+                if type(version) is Sifted and decorated_key != cursor_key:
+                    count, before = version.beyond - version.first, version.run.bytes_before
+                    if self._count(
+                        count, count, before[version.beyond] - before[version.first] + len(version.key)
+                    ):
+                        self._fragments.append(
+                            Fragment(Partition(version.key, self._as_columns(version, count)))
+                        )
+                        continue
+                yield decorated_key, listed(version)
+
+    def _as_columns(self, chunk: Sifted, count: int) -> list[Row]:
+        """Returns the chunk's first rows as ColumnRows."""
+        run, first = chunk.run, chunk.first
+        if self._keep_encoded:
+            return padded(
+                ColumnRows(run.vectors, first, first + count, run.encoded(first, first + count)), count
+            )
+        return [ColumnRows(run.vectors, first, first + count)]  # type: ignore[list-item]
+
+    def _left_after_columns(self, chunk: Sifted, rows: list[Row]) -> Partition:
+        """Does the work of `_left_to_visit` for a chunk that a Picker has seen."""
+        run, total = chunk.run, chunk.beyond - chunk.first
+        count = max(min(total, self.wanted - 1, self._examinable - 1), 0)
+        if not (
+            count
+            and self._count(count, count, run.bytes_before[chunk.beyond] - run.bytes_before[chunk.first])
+        ):
+            return decoded(chunk)
+        rows += self._as_columns(chunk, count)
+        return Partition(chunk.key, run.rows([chunk.first + count]) if count < total else [])
+
     def take_matches(self, version: PartitionVersion, passes: RowTest) -> bool:
         """Adds the matching rows of a small, all-live partition that an index names. Returns whether it did.
 
@@ -197,19 +247,27 @@ class BulkGatherer(Gatherer):
         if (sieve := self._sieve) and (isinstance(stored, Sifted) or is_live_chunk(stored)):
             sifted = stored if isinstance(stored, Sifted) else sieve.sift_chunk(stored)
             matches = sieve.matches(sifted, NO_LIMIT if command.reversed else self.wanted)
-            return self._left_after_filter(sifted, *matches, rows, allowed)
-        assert not isinstance(stored, Sifted)
+            numbers = range(sifted.first, sifted.beyond)
+            return self._left_after_filter(sifted.key, numbers, sifted.run.rows, matches, rows, allowed)
+        if isinstance(stored, Sifted):
+            return self._left_after_columns(stored, rows)
         is_plain = not (self.passes or self._strict)
+        if is_plain and not command.reversed and is_live_chunk(stored):
+            count = row_count(stored)
+            if count < self.wanted and self._count(count, count, live_size(stored), allowed):
+                rows += packed_rows(stored, count) if self._keep_encoded else decoded(stored).rows
+                return Partition(decoded_key(stored))
         keep_encoded = is_plain and (self._keep_encoded or isinstance(stored, EncodedRows) or allowed <= 1)
         chunk, live_bytes = decode_and_measure(stored, command.now, keep_encoded)
         if not live_bytes:
             return purge(chunk, command.now, self._gc_grace, strict=self._strict)
         if (passes := self.passes) and self._filters_at_once and len(chunk.rows) >= _FEWEST_FILTERED:
-            key = chunk.key
-            indexes = [index for index, row in enumerate(chunk.rows) if passes(key, row)]
-            held = chunk.rows
-            sifted = Sifted(key, 0, len(held), indexes, lambda numbers: [held[each] for each in numbers])
-            return self._left_after_filter(sifted, indexes, sifted.read(indexes), rows, allowed)
+            key, held = chunk.key, chunk.rows
+            indexes = [index for index, row in enumerate(held) if passes(key, row)]
+            matches = indexes, [held[index] for index in indexes]
+            return self._left_after_filter(
+                key, range(len(held)), lambda some: [held[each] for each in some], matches, rows, allowed
+            )
         in_order = chunk.rows[::-1] if command.reversed else chunk.rows
         if (count := len(in_order)) >= self.wanted or count >= self._examinable:
             count = max(min(self.wanted, self._examinable) - 1, 0)
@@ -222,24 +280,26 @@ class BulkGatherer(Gatherer):
         return Partition(chunk.key, decoded_rows(in_order[count : count + 1]))
 
     def _left_after_filter(
-        self, chunk: Sifted, numbers: list[int], passing: list[Row], rows: list[Row], allowed: int
+        self,
+        key: bytes,
+        numbers: range,
+        read: Callable[[Sequence[int]], list[Row]],
+        matches: tuple[list[int], list[Row]],
+        rows: list[Row],
+        allowed: int,
     ) -> Partition:
-        """Does the work of `_left_to_visit` for a filtered chunk, whose rows with these numbers pass."""
-        key, first, last = chunk.key, chunk.first, chunk.beyond - 1
-        if backwards := self._command.reversed:
-            indexes, passing = [last - number for number in reversed(numbers)], passing[::-1]
-        else:
-            indexes = [number - first for number in numbers]
-        total = chunk.beyond - first
-        count = max(min(total, self._examinable - 1, *indexes[self.wanted - 1 : self.wanted]), 0)
+        """Does the work of `_left_to_visit` for a filtered chunk, whose rows can be read by these numbers."""
+        in_order, (found, passing) = numbers, matches
+        if self._command.reversed:
+            in_order, found, passing = numbers[::-1], found[::-1], passing[::-1]
+        indexes = list(map(in_order.index, found))
+        count = max(min(len(numbers), self._examinable - 1, *indexes[self.wanted - 1 : self.wanted]), 0)
         passing = passing[: bisect_left(indexes, count)]
         size = all_live_bytes(Partition(key, passing), self._command.now) if passing else 0
         if not self._count(count, len(passing), size, allowed):
-            return decoded(chunk)
+            return Partition(key, read(numbers))
         rows += passing
-        if count == total:
-            return Partition(key)
-        return Partition(key, chunk.read([last - count if backwards else first + count]))
+        return Partition(key, read(in_order[count : count + 1]))
 
     def _count(self, examined: int, returned: int, size: int, allowed: int = NO_LIMIT) -> bool:
         """Counts live rows all at once, unless they would reach a limit. Returns whether it did."""

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from ringlab.host.host import Host
 from ringlab.model.cells import PartitionUpdate
 from ringlab.model.read_command import KeyWindow, ReadCommand
-from ringlab.model.schema.tables import Schema
+from ringlab.model.schema.tables import ColumnMetadata, Schema
 from ringlab.model.settings import Settings
 from ringlab.ring.ranges import TokenRange, TokenRanges
 from ringlab.storage.commitlog import CommitLog
@@ -152,8 +152,16 @@ class Store:
         if name := table.unknown_column(cell_names):
             raise UnknownColumn(f"{table.keyspace}.{table.name}", name)
 
-    def read(self, command: ReadCommand, keep_encoded: bool = False) -> LocalRead:
-        """With `keep_encoded`, rows may stay as stored bytes. Such a result can only be sent or digested."""
+    def read(
+        self,
+        command: ReadCommand,
+        keep_encoded: bool = False,
+        columns: Sequence[ColumnMetadata] | None = None,
+    ) -> LocalRead:
+        """With `keep_encoded`, rows may stay as stored bytes, for a reply, a digest or `decoded_result`.
+
+        With `columns`, live rows may come as ColumnRows that have only those.
+        """
         table, max_tombstones = (
             self._tables.get_known(command.table_id),
             self._settings.tombstone_failure_threshold,
@@ -179,6 +187,7 @@ class Store:
                 keep_encoded,
                 table.gc_grace_of,
                 self._orders,
+                columns,
             )
         except TombstoneOverwhelming:
             if capacity:
