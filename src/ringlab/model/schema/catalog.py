@@ -17,7 +17,7 @@ What is created under `use_deterministic_table_id: false` merges otherwise, as `
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from hashlib import blake2b
 from itertools import count
 from typing import Final
@@ -74,7 +74,7 @@ class Catalog:
         self._deleted_at: dict[bytes, int] = {}  # By keyspace id, the timestamp of its `KeyspaceDeletion`.
         self._digest = _fingerprint(Entry("", 0, None))
         self.version = self._version()
-        self.schema = Schema(amended({}, {**(local_keyspaces or {}), **STORED_KEYSPACES}))
+        self.schema = _first_schema(*(local_keyspaces or {}).values())
         # These have no entries, but they are filed so that ALTER KEYSPACE can change their replication.
         for keyspace in STORED_KEYSPACES.values():
             assert keyspace.strategy is not None
@@ -309,6 +309,12 @@ class Catalog:
                 builder, old = self._builder(slot.name, definition.id), self.schema.keyspaces.get(slot.name)
                 keyspaces[slot.name] = builder.build(definition, old, children)
         self.schema = Schema(amended(self.schema.keyspaces, keyspaces), self.schema)
+
+
+@lru_cache(maxsize=2)
+def _first_schema(*local_keyspaces: Keyspace) -> Schema:
+    """A snapshot never changes, so all simulated nodes start from the same one."""
+    return Schema(amended({}, {**{each.name: each for each in local_keyspaces}, **STORED_KEYSPACES}))
 
 
 def _fingerprint(entry: Entry) -> int:

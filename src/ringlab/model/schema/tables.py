@@ -435,7 +435,7 @@ class Schema:
         )
 
     def diff_from(self, before: "Schema") -> SchemaDiff:
-        if self._diff.before is before.keyspaces:
+        if self._diff.before is before.keyspaces or not (self._diff.before or before.keyspaces):
             return self._diff
         return SchemaDiff(before.keyspaces, self.keyspaces)
 
