@@ -1,0 +1,35 @@
+"""The tasks on which a simulated machine serves its calls."""
+
+import gc
+import weakref
+
+import pytest
+
+from ringlab import Simulation
+from ringlab.util.user_errors import ConnectionLost
+
+QUERY = "SELECT key FROM system.local"
+
+
+def test_after_a_burst_few_tasks_stay_and_none_keeps_a_result():
+    cluster = Simulation(nodes=1)
+    tasks = cluster.backend.machines["n1"].host._tasks
+    before = len(tasks)
+    burst = [cluster.submit(QUERY) for _ in range(50)]
+    assert [each.result() for each in burst] == [[("local",)]] * 50
+    results = [weakref.ref(each.result()) for each in burst]
+    del burst
+    gc.collect()
+    assert len(tasks) < before + 10
+    assert not any(each() for each in results)
+
+
+def test_a_node_that_restarts_serves_on_none_of_its_old_tasks():
+    cluster = Simulation(nodes=1)
+    cluster.execute(QUERY)
+    lost = cluster.submit(QUERY, node="n1")
+    cluster.kill("n1")
+    cluster.start("n1")
+    with pytest.raises(ConnectionLost):
+        lost.result()
+    assert cluster.execute(QUERY) == [("local",)]
