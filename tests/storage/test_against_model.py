@@ -58,6 +58,7 @@ def miniature(monkeypatch):
         "memtable._FIRST_BATCH": 1,
         "memtable._WHOLE_BYTES": 400,
         "memtable._SMALL_ITEMS": 3,
+        "index._FIRST_SORTED": 3,
         "index._CANDIDATES_AT_ONCE": 3,
         "table._ROWS_PER_TURN": 20,
     }.items():

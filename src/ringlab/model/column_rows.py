@@ -1,4 +1,4 @@
-"""Live rows of one partition as the values of a few columns, which is all that most aggregates need."""
+"""Live rows of one partition as the values of a few columns, which is all that most queries need."""
 
 from msgspec import Raw
 
@@ -8,6 +8,7 @@ from ringlab.model.schema.tables import ColumnMetadata
 VectorName = str | int
 Vectors = dict[VectorName, list[bytes | None]]
 
+POSITIONS = "\0"  # Names the vector of the rows' positions. Only ColumnRows that were decoded have it.
 NO_BYTES = Raw()  # In a list of encoded rows, this holds the place of a row that an earlier item includes.
 
 
@@ -21,7 +22,7 @@ def vector_name(column: ColumnMetadata) -> VectorName:
 class ColumnRows:
     """The rows from `first` up to and not including `beyond`, of vectors that other rows may share.
 
-    It stands among the rows of a partition that a node has read for an aggregate of its own.
+    It stands among the rows of a partition that a node has read for a query of its own.
     """
 
     __slots__ = ("beyond", "encoded", "first", "vectors")
@@ -30,7 +31,7 @@ class ColumnRows:
         self.vectors = vectors
         self.first = first
         self.beyond = beyond
-        self.encoded = encoded  # The whole rows, end to end, if they are needed for a digest.
+        self.encoded = encoded  # The whole rows, end to end, if they were read.
 
     def __len__(self) -> int:
         return self.beyond - self.first

@@ -46,7 +46,7 @@ def _paths_of(type: CqlType, keys: Iterable[bytes]) -> list[bytes]:
 def _keys_at(paths: Iterable[bytes]) -> list[bytes]:
     """Reverses `_paths_of`."""
     number_of = int.from_bytes
-    return [path[-4 - number_of(path[-4:]) : -4] for path in paths]
+    return [path[-4 - (path[-1] if len(path) < 256 else number_of(path[-4:])) : -4] for path in paths]
 
 
 def list_path(micros: int, sequence: int, coordinator: str) -> bytes:

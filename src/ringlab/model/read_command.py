@@ -12,7 +12,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringlab.model.cells import AFTER, ALL_ROWS, Cell, Elements, Partition, Row, Slice
+from ringlab.model.cells import AFTER, ALL_ROWS, LIVE, Cell, Elements, Partition, Row, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import live_items, pairs_of, value_of
 from ringlab.model.schema.definitions import is_named_id
@@ -270,7 +270,12 @@ def value_reader(table: Table, column: ColumnMetadata, now: int) -> Callable[[by
         return lambda key, _: split_key(key, width)[position]
     if column.kind == "clustering":
         return lambda _, row: row.clustering[position] if row.clustering else None
-    return lambda _, row: value_of(column, row, now)
+    if column.type.multi_cell:
+        return lambda _, row: value_of(column, row, now)
+    name = column.cell_name
+    return lambda _, row: (  # The first case saves most rows two calls.
+        cell.value if (cell := row.cells.get(name)) and cell.kind == LIVE else value_of(column, row, now)
+    )
 
 
 def key_prefix(table: Table, key: bytes, columns: int) -> bytes:

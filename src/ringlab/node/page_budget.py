@@ -22,31 +22,36 @@ class PageMemory:
 class MemoryReservation:
     """The bytes that one page holds. Growing it raises an error if the budget is exceeded."""
 
-    __slots__ = ("_memory", "_size")
+    __slots__ = ("_memory", "size")
 
     def __init__(self, memory: PageMemory) -> None:
         self._memory = memory
-        self._size = 0
+        self.size = 0
 
     def grow(self, size: int) -> None:
-        self._size += size
+        self.size += size
         self._memory.used += size
         if size > 0 and self._memory.used > MAX_PAGE_BYTES:
-            check_page_size(self._size)
-            if self._size > _SMALL_PAGE:
+            check_page_size(self.size)
+            if self.size > _SMALL_PAGE:
                 raise Overloaded(f"The pages that are being read take more than {MAX_PAGE_BYTES} bytes")
 
     def resize(self, size: int) -> None:
-        self.grow(size - self._size)
+        self.grow(size - self.size)
 
     def release(self) -> None:
-        self._memory.used -= self._size
-        self._size = 0
+        self._memory.used -= self.size
+        self.size = 0
 
 
 def check_page_size(size: int) -> None:
     if size > MAX_PAGE_BYTES:
         raise InvalidRequest(f"The result takes more than {MAX_PAGE_BYTES} bytes; ask for smaller pages")
+
+
+def is_far_from_limit(size: float) -> bool:
+    """Whether a result of at most this many bytes can be made without being measured."""
+    return size < MAX_PAGE_BYTES >> 2
 
 
 def memory_of(rows: Iterable[Row]) -> int:

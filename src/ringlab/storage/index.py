@@ -11,7 +11,7 @@ is returned. A stale entry is dropped when a flush or a compaction drops the cel
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from operator import itemgetter
 
 from mmh3 import mmh3_x64_128_digest
@@ -47,6 +47,7 @@ from ringlab.storage.merge import (
 
 _ORDERED_SIZE = 17  # This many bytes hold the whole sort key of every type of a fixed width.
 _WHOLE_RING = bounds_of(TokenRange(MIN_TOKEN, MAX_TOKEN))
+_FIRST_SORTED = 48  # About this many of the entries in a range are sorted before the others.
 _CANDIDATES_AT_ONCE = 32  # The rows that an index points to are fetched this many at a time.
 
 
@@ -168,10 +169,17 @@ class Indexer:
                 *(orders.items_from(each, name, start, partial(find, each)) for each in sources)
             )
             return
-        rows = list(chain.from_iterable(find(source, start) for source in sources))
-        heapq.heapify(rows)
-        while rows:
-            yield heapq.heappop(rows)
+        # Most first pages need few rows. So those of a short stretch of the ring are put in order first.
+        entries: list[bytes] = []
+        for source in sources:
+            entries += source.index_entries(self._id, low + start, high + end)
+        cut = start[0] + 1 + 256 * _FIRST_SORTED // (len(entries) + 1)
+        near = [entry[_ORDERED_SIZE:] for entry in entries if entry[_ORDERED_SIZE] < cut]
+        yield from sorted([row for row in near if start <= row < end])
+        far = [entry[_ORDERED_SIZE:] for entry in entries if entry[_ORDERED_SIZE] >= cut]
+        heapq.heapify(far)
+        while far and (row := heapq.heappop(far)) < end:
+            yield row
 
     def _term(self, value: bytes) -> bytes:
         if self._ordered:

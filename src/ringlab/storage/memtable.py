@@ -36,6 +36,7 @@ from ringlab.model.reconcile import (
     shadow,
 )
 from ringlab.model.schema.tables import Table
+from ringlab.storage.files.blocks import HASH_SIZE
 from ringlab.storage.files.statistics import NEVER, deletion_times
 from ringlab.storage.finding.kept_vectors import KeptVectors
 from ringlab.storage.index import Indexer
@@ -170,7 +171,10 @@ class Memtable:
                     index, size = index + size, min(2 * size, _LARGEST_BATCH)
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
-        return self.indexes[index_id].irange(start, end, (True, False))
+        entries = self.indexes[index_id]
+        if start[:HASH_SIZE] == end[:HASH_SIZE]:  # A read of one term may stop after a few of many entries.
+            return entries.irange(start, end, (True, False))
+        return iter(entries[entries.bisect_left(start) : entries.bisect_left(end)])
 
 
 def fast_path_overwrites(update: Partition, held: Partition) -> bool:

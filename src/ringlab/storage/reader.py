@@ -19,7 +19,6 @@ from ringlab.model.read_command import (
 from ringlab.model.reconcile import clip
 from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.storage.errors import StorageError
-from ringlab.storage.files.column_blocks import has_vector
 from ringlab.storage.finding.kept_orders import KeptOrders
 from ringlab.storage.finding.key_windows import KeysByPrefix
 from ringlab.storage.finding.picker import Picker
@@ -40,6 +39,7 @@ from ringlab.storage.merge import (
     versions_between,
 )
 from ringlab.storage.row_encoding import Sifted, StoredChunk, decode_and_measure
+from ringlab.storage.vector_decoding import can_decode
 
 _NOTHING = LocalRead(ReadResult([]), 0, 0)
 
@@ -126,7 +126,7 @@ class _Finder:
         start, end = self.bounds()
         sieve: Sieve | Picker | None = self._gatherer.use_sieve()
         if columns is not None and not command.filters and self._gatherer.trusts_stored_rows:
-            sieve = Picker(columns) if all(map(has_vector, columns)) else None
+            sieve = Picker(columns) if all(map(can_decode, columns)) else None
         if sieve and self._gatherer.can_take_long_chunks:
             return self._sift(sources, sieve, start, end)
         if isinstance(command.span, bytes):

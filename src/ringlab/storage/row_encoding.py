@@ -16,8 +16,10 @@ from msgspec import Raw, Struct, msgpack
 
 from ringlab.model.cells import EXPIRING, Partition, Row
 from ringlab.model.codec import encode, encode_by_name
-from ringlab.model.column_rows import NO_BYTES, ColumnRows, Vectors
+from ringlab.model.column_rows import NO_BYTES, POSITIONS, ColumnRows, Vectors, vector_name
 from ringlab.model.read_command import Fragment, ReadResult
+from ringlab.model.schema.tables import ColumnMetadata
+from ringlab.storage.vector_decoding import can_decode, vector_decoder
 
 
 class EncodedRows(Struct, frozen=True, gc=False):
@@ -100,6 +102,7 @@ _EMPTY_FIELDS = encode(Partition(b""))[-3:]
 # The bytes of an array's length, by its first byte. A short array has the length in that byte's low bits.
 _ARRAY_LENGTH_SIZES = {0xDC: 2, 0xDD: 4}
 _BIN_LENGTH_SIZES = {0xC4: 1, 0xC5: 2, 0xC6: 4}
+_FEWEST_COLUMN_ROWS = 16  # Fewer rows are decoded sooner whole.
 _FEW_ROWS = 8  # More rows of a chunk are found sooner all together than one by one.
 _LONG_ARRAY = b"\xdd"  # This begins an array whose length is in the next four bytes.
 
@@ -329,18 +332,23 @@ def decode_each(chunks: Sequence[bytes], keep_encoded: bool) -> list[Partition]:
     return list(map(_decode_without_rows if keep_encoded else _decode, map(_without_header, chunks)))
 
 
-def decoded_result(result: ReadResult) -> ReadResult:
-    """Decodes the rows that a read kept encoded. Any ColumnRows stay, each as one item."""
+def decoded_result(result: ReadResult, columns: Sequence[ColumnMetadata] | None = None) -> ReadResult:
+    """Decodes the rows that a read kept encoded. With `columns`, long runs of them become ColumnRows.
+
+    In the result, ColumnRows are one item of a partition's rows, however many they are.
+    """
     partitions = [fragment.partition for fragment in result.fragments]
     whole = iter(_decode_partitions(encode([each for each in partitions if type(each) is _PartitionOfRaws])))
     fragments = [
-        Fragment(next(whole) if type(each) is _PartitionOfRaws else _with_rows_decoded(each), fragment.cut)
+        Fragment(
+            next(whole) if type(each) is _PartitionOfRaws else _with_rows_decoded(each, columns), fragment.cut
+        )
         for each, fragment in zip(partitions, result.fragments, strict=True)
     ]
     return ReadResult(fragments, result.more)
 
 
-def _with_rows_decoded(partition: Partition) -> Partition:
+def _with_rows_decoded(partition: Partition, columns: Sequence[ColumnMetadata] | None) -> Partition:
     items: list[Any] = partition.rows
     if items and type(items[0]) is ColumnRows and len(items[0]) == len(items):
         rows = items[:1]
@@ -348,9 +356,22 @@ def _with_rows_decoded(partition: Partition) -> Partition:
         rows, padding = [], 0
         for kind, members in groupby(items, type):
             some = list(members)[padding:]
-            rows += decoded_rows(some) if kind is Raw else some
+            if kind is not Raw:
+                rows += some
+            elif columns is not None and len(some) >= _FEWEST_COLUMN_ROWS and all(map(can_decode, columns)):
+                rows.append(_as_column_rows(some, columns))
+            else:
+                rows += decoded_rows(some)
             padding = len(some[-1]) - 1 if kind is ColumnRows else 0
     return Partition(partition.key, rows, partition.deletion, partition.range_tombstones, partition.static)
+
+
+def _as_column_rows(encoded: list[bytes], columns: Sequence[ColumnMetadata]) -> ColumnRows:
+    decoder = vector_decoder(tuple(map(vector_name, columns)))
+    whole = b"".join(encoded)
+    rows = decoder.rows(_LONG_ARRAY + len(encoded).to_bytes(4) + whole)
+    vectors = decoder.vectors(rows) | {POSITIONS: [row.position for row in rows]}
+    return ColumnRows(vectors, 0, len(rows), Raw(whole))
 
 
 def _with_raws(chunk: EncodedRows) -> Partition:

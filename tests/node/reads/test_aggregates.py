@@ -6,8 +6,8 @@ import pytest
 from msgspec import Raw
 
 from ringlab.model.column_rows import ColumnRows
-from ringlab.node.reads import aggregate_partial, ranges, resolver
-from ringlab.storage import reader, sstable_writer
+from ringlab.node.reads import aggregate_partial, executor, ranges, resolver
+from ringlab.storage import reader, row_encoding, sstable_writer
 from ringlab.storage.files import column_blocks
 from ringlab.storage.gathering import in_bulk, row_by_row
 from ringlab.storage.row_encoding import decode_and_measure
@@ -44,6 +44,8 @@ def test_rows_sent_without_being_decoded_agree_with_the_model(miniature, monkeyp
     for module in reader, in_bulk:
         monkeypatch.setattr(module, "decode_and_measure", noting)
     monkeypatch.setattr(sstable_writer, "CHUNK_BYTES", 200)
+    monkeypatch.setattr(executor, "_MANY_ROWS", 1)
+    monkeypatch.setattr(row_encoding, "_FEWEST_COLUMN_ROWS", 1)
     with launch(table=table, nodes=4, num_tokens=4, seed=seed) as cluster:
         for writes, plain, stale in (100, True, 0), (15, True, 1), (8, False, 1), (8, False, 0):
             with without(cluster, *random.sample(cluster.nodes, stale)):
@@ -73,11 +75,12 @@ def test_groups_folded_from_vectors_are_those_folded_from_rows(monkeypatch):
     monkeypatch.setattr(sstable_writer, "CHUNK_BYTES", 500)
     monkeypatch.setattr(column_blocks, "BLOCK_ROWS", 10)
     monkeypatch.setattr(column_blocks, "FEWEST_ROWS", 3)
+    monkeypatch.setattr(row_encoding, "_FEWEST_COLUMN_ROWS", 2)
     table = """(a int, b int, h text, c int, s int static, v bigint, d double, t text,
         PRIMARY KEY ((a, b), h, c)) WITH CLUSTERING ORDER BY (h DESC, c ASC) AND read_repair = 'NONE'"""
     selectors = [*"ahcvts", "count(*)", "sum(v)", "avg(d)", "min(t)", "max(c)", "max(b)", "sum(-v)"]
     one_key = "WHERE a = 0 AND b = 0"
-    scopes = ["", "", "", one_key, f"{one_key} AND h < '2'", "WHERE v > 0 AND d > 0"]
+    scopes = ["", "", "", one_key, one_key, f"{one_key} AND h < '2'", "WHERE v > 0 AND d > 0"]
     groupings = ["", "GROUP BY a", *["GROUP BY a, b", "GROUP BY a, b, h"] * 2, "GROUP BY a, b, h, c"]
 
     def write(k, c):
@@ -102,7 +105,9 @@ def test_groups_folded_from_vectors_are_those_folded_from_rows(monkeypatch):
             limit = random.choice(["", "", "LIMIT 3", "PER PARTITION LIMIT 2"])
             grouping = random.choice(groupings)
             limit = limit if "b" in grouping else ""
-            query = f"SELECT {selected} FROM t {random.choice(scopes)} {grouping} {limit} ALLOW FILTERING"
+            scope = random.choice(scopes)
+            order = "ORDER BY h" if scope == one_key and "b" in grouping else ""
+            query = f"SELECT {selected} FROM t {scope} {grouping} {order} {limit} ALLOW FILTERING"
             options = {"page_size": random.choice([2, 100]), "node": random.choice(cluster.nodes)}
             options["consistency"] = random.choice(["ONE", "QUORUM"]) if step < 40 else "ALL"
             with monkeypatch.context() as patch:

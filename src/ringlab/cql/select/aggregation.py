@@ -5,8 +5,8 @@ count. The coordinator *merges* the states of a group's runs, and *finishes* the
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, reduce
-from itertools import chain, groupby, repeat
+from functools import reduce
+from itertools import groupby, repeat
 from operator import itemgetter
 from typing import cast
 
@@ -14,58 +14,22 @@ from ringlab.cql.functions.aggregates import First
 from ringlab.cql.functions.signature import AggregateState, Aggregator
 from ringlab.cql.parse.syntax import Expression, FunctionCall
 from ringlab.cql.plans import Binding
-from ringlab.cql.select.column_selectors import column_reader
 from ringlab.cql.select.result_rows import Column
+from ringlab.cql.select.row_batch import NO_ROW, BatchReader, RowBatch, Rows, batch_reader
 from ringlab.cql.select.selection import KeyedRow, Selection, Selector
 from ringlab.model.cells import Row
-from ringlab.model.column_rows import ColumnRows, vector_name
+from ringlab.model.column_rows import ColumnRows
 from ringlab.model.results import Values
 from ringlab.model.schema.tables import ColumnMetadata
 
-__all__ = ["AggregateState", "Aggregation", "DistinctAggregation", "RowBatch", "Rows"]
+__all__ = ["AggregateState", "Aggregation", "DistinctAggregation"]
 
 # Clustering values, and the value of GROUP BY's function if it has one.
 GroupInPartition = tuple[tuple[bytes, ...], bytes | None]
-Rows = list[Row] | ColumnRows
 _Finished = Sequence[bytes | None]  # The finished value of each of a group's slots.
 
-_NO_ROW = Row(b"", (), {})
 _BYTES_PER_SLOT = 50
 _MAX_COMPUTED_BYTES = 1 << 20  # Computed values are folded whenever they add up to this.
-
-
-class RowBatch:
-    """Several runs of rows together, so that a column can be read from all of them in one pass."""
-
-    def __init__(self, check_size: Callable[[int], None] = lambda size: None) -> None:
-        """`check_size` is called with the bytes of computed values held so far, and raises if too many."""
-        self.check_size = check_size
-        self.kept = 0
-        self.keys: list[bytes] = []  # The partition key of each row.
-        self.parts: list[Rows] = []
-        self.starts: list[int] = []  # The index of the row at which each run starts.
-
-    def add(self, key: bytes, rows: Rows, opens: bool) -> None:
-        """Adds one or more rows. They start a new run if `opens`, and otherwise continue the last."""
-        if opens:
-            self.starts.append(len(self.keys))
-        self.keys += [key] * len(rows)
-        self.parts.append(rows)
-
-    @cached_property
-    def has_column_rows(self) -> bool:
-        return ColumnRows in map(type, self.parts)
-
-    @cached_property
-    def rows(self) -> list[Row]:
-        """All the rows, once they have been added. None of them may be ColumnRows."""
-        return list(chain.from_iterable(cast("list[list[Row]]", self.parts)))
-
-    def runs(self) -> list[slice]:
-        return list(map(slice, self.starts, [*self.starts[1:], None]))
-
-
-_Reader = Callable[[RowBatch, Binding], Values]
 
 
 class _Computed:
@@ -100,25 +64,11 @@ class _Computed:
         yield values
 
 
-def _of_column(column: ColumnMetadata, key_columns: int) -> _Reader:
-    read, name = column_reader(column, key_columns), vector_name(column)
-
-    def values(batch: RowBatch, binding: Binding) -> Values:
-        if not batch.has_column_rows:
-            return read(batch.keys, batch.rows, binding)
-        found: Values = []
-        for part in batch.parts:  # These columns are not of the partition key, so `read` needs no keys.
-            found += part.values(name) if isinstance(part, ColumnRows) else read([], part, binding)
-        return found
-
-    return values
-
-
-def _of_first_values(column: ColumnMetadata, key_columns: int, select: Selector[KeyedRow]) -> _Reader:
+def _of_first_values(column: ColumnMetadata, key_columns: int, select: Selector[KeyedRow]) -> BatchReader:
     """Does what `_of_first_rows` does for an unmasked column, also among ColumnRows."""
     if column.kind == "partition_key":
-        return lambda batch, binding: [select((batch.keys[at], _NO_ROW), binding) for at in batch.starts]
-    of_rows, of_column = _of_first_rows(select), _of_column(column, key_columns)
+        return lambda batch, binding: [select((batch.keys[at], NO_ROW), binding) for at in batch.starts]
+    of_rows, of_column = _of_first_rows(select), batch_reader(column, key_columns)
     return lambda batch, binding: (
         list(map(of_column(batch, binding).__getitem__, batch.starts))
         if batch.has_column_rows
@@ -126,7 +76,7 @@ def _of_first_values(column: ColumnMetadata, key_columns: int, select: Selector[
     )
 
 
-def _of_first_rows(select: Selector[KeyedRow]) -> _Reader:
+def _of_first_rows(select: Selector[KeyedRow]) -> BatchReader:
     return lambda batch, binding: [select((batch.keys[at], batch.rows[at]), binding) for at in batch.starts]
 
 
@@ -152,8 +102,10 @@ class Aggregation:
         self.partition_columns = partition_columns
         self.clustering_columns = clustering_columns
         self._selection = selection
-        self._inputs: list[_Reader | _Computed] = []
-        self._readers: dict[Selector[KeyedRow], _Reader] = {}  # Aggregates of one column share its values.
+        self._inputs: list[BatchReader | _Computed] = []
+        self._readers: dict[
+            Selector[KeyedRow], BatchReader
+        ] = {}  # Aggregates of one column share its values.
         self._folds: list[Aggregator] = []
         self._slots: dict[Selector[_Finished], int] = {}  # The selectors that only give a slot's value.
         self._needed: list[ColumnMetadata | None] = []  # The inputs' columns. None stands for a whole row.
@@ -190,7 +142,7 @@ class Aggregation:
     def fold(self, batch: RowBatch, binding: Binding) -> list[AggregateState]:
         """Returns the state of each run in the batch."""
         runs = batch.runs()
-        read: dict[_Reader, Values] = {}
+        read: dict[BatchReader, Values] = {}
         slots: list[Iterable[AggregateState]] = []
         for input, fold in zip(self._inputs, self._folds, strict=True):
             if isinstance(input, _Computed):
@@ -253,10 +205,10 @@ class Aggregation:
         if not (column := selection.stored_column(argument)):
             return self._add(_Computed(select), fold)
         self._needed.append(column)
-        reader = _of_column(column, key_columns)
+        reader = batch_reader(column, key_columns)
         return self._add(self._readers.setdefault(select, reader), fold)
 
-    def _add(self, input: _Reader | _Computed, fold: Aggregator) -> Selector[_Finished]:
+    def _add(self, input: BatchReader | _Computed, fold: Aggregator) -> Selector[_Finished]:
         slot = len(self._folds)
         if isinstance(input, _Computed):
             self._needed.append(None)

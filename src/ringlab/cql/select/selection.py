@@ -162,6 +162,9 @@ class Selection:
     def row_maker(self) -> RowMaker:
         return json_rows(self._columns) if self.is_json else plain_rows
 
+    def name_lengths(self) -> int:
+        return sum(len(column.name) for column in self._columns)
+
     def stored_column(self, expression: Expression) -> ColumnMetadata | None:
         """Returns the column if the expression is just a column, with no mask and not of several cells."""
         column = self.scope.column(expression.name) if isinstance(expression, ColumnName) else None

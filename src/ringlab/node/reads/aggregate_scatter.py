@@ -208,7 +208,8 @@ class AggregateVerbHandler:
             trace=trace,
             is_aggregate=True,
         )
-        if not command.filters:  # Replicas may apply only some filters, so the leader must test whole rows.
+        # The leader must test whole rows against any filters, and ColumnRows only ascend.
+        if not (command.filters or command.reversed):
             context.columns = plan.aggregation.columns
         values = [UNSET if v.unset else v.data if v.HasField("data") else None for v in fold.values]
         binding = Binding(

@@ -49,7 +49,7 @@ class ReadContext(Struct):
     speculative_retry_delay: float | None  # In seconds. With None, the read never speculates.
     is_aggregate: bool = False
     cached_rows: CachedRows | None = None  # Set for a filtered read whose rows this node gathers.
-    columns: Sequence[ColumnMetadata] | None = None  # Set for an aggregate that can fold ColumnRows of these.
+    columns: Sequence[ColumnMetadata] | None = None  # Set if the query can use ColumnRows of these.
 
     @classmethod
     def begin(
@@ -122,16 +122,20 @@ class Replies(Struct):
     replicas: list[str]  # In the order of their answers.
     data: dict[str, ReadResult]
     digests: list[bytes]
-    digested: tuple[ReadResult, bytes] | None = None  # This node's result, if its digest is already known.
+    encoded: tuple[ReadResult, ReadResult] | None = None  # This node's result, and what it was decoded from.
 
     def data_if_digests_match(self, command: ReadCommand) -> ReadResult | None:
         """Returns the data if all the answers agree. A round never succeeds without one reply of data."""
         digests = {*self.digests}
         for result in self.data.values():
             if len(self.replicas) > 1:
-                known = self.digested
-                digests.add(known[1] if known and known[0] is result else digest(result, command))
+                digests.add(digest(self._to_hash(result, command), command))
         return result if len(digests) <= 1 else None
+
+    def _to_hash(self, result: ReadResult, command: ReadCommand) -> ReadResult:
+        if self.encoded is None or self.encoded[0] is not result:
+            return result
+        return self.encoded[1] if command.queried is None else decoded_result(self.encoded[1])
 
     def data_if_identical(self) -> ReadResult | None:
         """Returns the data if every replica sent the very same bytes in a scan."""
@@ -241,23 +245,29 @@ class ReadExecutor:
 
     def _read_locally(self) -> LocalRead | Failure:
         context, command = self._context, self._command
-        columns = context.columns if self._digests else None
-        # Many rows are hashed sooner before they are decoded. ColumnRows cannot be hashed later, so they are
-        # hashed if a spare replica may yet be asked.
-        hashes_first = (
-            self._digests
-            and command.queried is None
-            and (context.is_aggregate or bool(context.table.clustering and command.limit >= _MANY_ROWS))
-            and (self._asked > 1 or (columns is not None and isinstance(command.span, bytes)))
-        )
+        columns, keeps_encoded = context.columns if self._digests else None, self._keeps_encoded()
         try:
-            read = serve_read(context.services, command, context.trace, hashes_first, columns)
+            from_vectors = columns if context.is_aggregate else None
+            read = serve_read(context.services, command, context.trace, keeps_encoded, from_vectors)
         except STORAGE_ERRORS as error:
             return failure(context.services, error)
-        if not hashes_first:
+        if not keeps_encoded:
             return read
-        self._replies.digested = (result := decoded_result(read.result)), digest(read.result, command)
+        self._replies.encoded = (result := decoded_result(read.result, columns)), read.result
         return LocalRead(result, read.live_rows, read.tombstones)
+
+    def _keeps_encoded(self) -> bool:
+        """Whether this node should read its rows encoded, and hold on to them for their digest.
+
+        That spares encoding many rows again. ColumnRows need it, if a spare replica may yet be asked.
+        """
+        context, command = self._context, self._command
+        is_many = context.is_aggregate or (command.limit >= _MANY_ROWS and context.table.clustering)
+        if not (is_many and self._digests):
+            return False
+        if self._asked > 1:
+            return command.queried is None
+        return context.columns is not None and isinstance(command.span, bytes)
 
     def _read_as(self, capacity: "NodeCapacity", has_remote: bool, job: "Job") -> None:
         """Reads on a thread of ReadStage, and takes the answer when the work's time has passed."""

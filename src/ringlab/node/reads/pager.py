@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import Annotated
@@ -17,7 +17,8 @@ from ringlab.host.host import Host
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.results import Rows, Values
-from ringlab.node.page_budget import MemoryReservation, PageMemory, check_page_size
+from ringlab.model.schema.tables import ColumnMetadata
+from ringlab.node.page_budget import MemoryReservation, PageMemory, check_page_size, is_far_from_limit
 from ringlab.node.reads.aggregate_partial import (
     FoldSpan,
     Group,
@@ -31,7 +32,7 @@ from ringlab.node.reads.paging.across_partitions import GroupsAcrossPartitions
 from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.ranges import Span, collect, collect_in_rounds, remaining, spread
 from ringlab.node.reads.resolver import RowSource
-from ringlab.node.reads.short_reads import LiveRow, read_live_rows
+from ringlab.node.reads.short_reads import LiveColumnRows, LiveRow, as_batch, read_live_rows
 from ringlab.node.reads.tombstones import ScanCounts, Subpage, TombstoneCounter, joined
 from ringlab.node.statements import QueryOptions
 from ringlab.ring.ranges import TokenRange
@@ -90,6 +91,14 @@ class Pager:
                 )
             self._limit = NO_LIMIT
 
+    @property
+    def columns(self) -> Sequence[ColumnMetadata] | None:
+        """If this is set, `read_rows` can take ColumnRows with these columns from its source."""
+        query, table = self._query, self._plan.table
+        if query.filters or query.reversed or self._plan.post_order or table.dropped:
+            return None
+        return self._plan.projection.columns
+
     async def read_rows(self, source: RowSource) -> Rows:
         plan = self._plan
         live_rows = await (self._fast_path_one_key(source) or self._read_spans(source))
@@ -109,6 +118,9 @@ class Pager:
         if order := plan.post_order:
             live_rows.sort(key=lambda live: order(live.row), reverse=plan.post_order_descending)
             del live_rows[self._remaining :]
+        if self.columns is not None and LiveColumnRows in map(type, live_rows):
+            batch, cursor = as_batch(live_rows)
+            return self._selected(plan.projection.of_batch(batch, self._binding), batch.keys, cursor)
         return self._projected(live_rows, live_rows[-1].cursor if len(live_rows) == self._limit else None)
 
     async def read_nearest(self, context: ReadContext) -> Rows:
@@ -243,10 +255,15 @@ class Pager:
         )
 
     def _projected(self, live_rows: list[LiveRow], last: Cursor | None) -> Rows:
-        projection = self._plan.projection
         keys, rows = [each.key for each in live_rows], [each.row for each in live_rows]
-        selected = projection.rows(keys, rows, self._binding)
-        return self._result(selected, last, len(rows) if projection.shares_values else 0)
+        return self._selected(self._plan.projection.rows(keys, rows, self._binding), keys, last)
+
+    def _selected(self, selected: Iterator[Values], keys: list[bytes], last: Cursor | None) -> Rows:
+        """`keys` has each row's partition key, which the reservation has counted only once."""
+        projection = self._plan.projection
+        if is_far_from_limit(projection.growth * (self.reservation.size + sum(map(len, keys)))):
+            return self._page(list(selected), last)
+        return self._result(selected, last, len(keys) if projection.shares_values else 0)
 
     def _result(self, selected: Iterator[Values], last: Cursor | None, shared: int = 0) -> Rows:
         """Checks the page's size again, as a selection that repeats a column is larger than what was read.
@@ -263,6 +280,9 @@ class Pager:
             rows.append(values)
             size += _BYTES_PER_VALUE * len(values) + sum(map(len, filter(None, values)))
             check_page_size(size)
+        return self._page(rows, last)
+
+    def _page(self, rows: list[Values], last: Cursor | None) -> Rows:
         result = Rows(self._plan.columns, rows)
         if last and len(rows) == self._limit < self._remaining:
             state = _PagingState(last, self._remaining - len(rows), self._spacing, self._cached_rows)

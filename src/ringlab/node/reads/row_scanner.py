@@ -1,12 +1,12 @@
 """Reads all the live rows of one span, for an aggregate."""
 
-from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 from msgspec.structs import replace
 
-from ringlab.model.cells import Partition, Row
+from ringlab.cql.select.row_batch import Rows
+from ringlab.model.cells import Partition
 from ringlab.model.column_rows import ColumnRows
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.node.reads.resolver import RowSource
@@ -14,7 +14,7 @@ from ringlab.node.reads.short_reads import LiveRowFilter
 from ringlab.node.reads.tombstones import Subpage, TombstoneCounter
 
 # A partition's key and some of its rows. Each Row has the static columns.
-PartitionRows = tuple[bytes, list[Row] | ColumnRows]
+PartitionRows = tuple[bytes, Rows]
 
 
 class RowScanner:
@@ -88,8 +88,4 @@ class RowScanner:
             return [(partition.key, items[0])]
         if ColumnRows not in map(type, items):
             return [(partition.key, rows)] if (rows := self._filter.rows(partition)) else []
-        parts: list[list[Row] | ColumnRows] = []
-        for kind, members in groupby(items, type):
-            some = list(members)
-            parts += some if kind is ColumnRows else [self._filter.rows(replace(partition, rows=some))]
-        return [(partition.key, part) for part in parts if part]
+        return [(partition.key, part) for part in self._filter.parts(partition)]

@@ -60,6 +60,7 @@ async def select(
             context.cached_rows = CachedRows(settings, statement.cql)
         resolver = Resolver(context)
         if plan.aggregation is None:
+            context.columns = pager.columns
             page = await pager.read_rows(resolver)
         else:
             local = pager.local_aggregator(resolver, plan.aggregation)

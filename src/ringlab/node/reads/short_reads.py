@@ -5,17 +5,20 @@ are deleted, so the read comes up short. It goes on from the first point at whic
 """
 
 from collections.abc import Awaitable, Iterator
-from itertools import count, repeat
+from itertools import count, groupby, repeat
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ringlab.cql.select.row_batch import NO_ROW, RowBatch, Rows
 from ringlab.host.events import ShortRead
 from ringlab.model.cells import LIVE, Partition, Row
+from ringlab.model.column_rows import POSITIONS, ColumnRows
 from ringlab.model.read_command import NO_LIMIT, Cursor, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import dead_columns, without_dropped
 from ringlab.model.schema.tables import Table
-from ringlab.node.page_budget import MemoryReservation, memory_of
+from ringlab.node.page_budget import BYTES_PER_ROW, MemoryReservation, memory_of
 from ringlab.node.reads.paging.slice_windows import WindowEnd
 from ringlab.node.reads.resolver import MergedResult, RowSource
 from ringlab.node.reads.tombstones import TombstoneCounter
@@ -46,6 +49,26 @@ def read_live_rows(
     if isinstance(command.span, bytes):
         return reader.read_partition(command.span, after)
     return reader.read_range(after)
+
+
+class LiveColumnRows(LiveRow, frozen=True, gc=False):
+    """Stands for each of some ColumnRows, and so comes as many times in a list. `counted` is of the first."""
+
+    rows: ColumnRows
+
+
+def as_batch(live_rows: list[LiveRow]) -> tuple[RowBatch, Cursor]:
+    """Takes one or more rows, of which some may be LiveColumnRows. Also returns the last one's cursor."""
+    batch = RowBatch()
+    for _, members in groupby(live_rows, id):
+        live, *others = members
+        if isinstance(live, LiveColumnRows):
+            batch.add(live.key, rows := live.rows[0 : 1 + len(others)], opens=False)
+            cursor = Cursor(live.key, rows.values(POSITIONS)[-1], live.counted + len(others))
+        else:
+            batch.add(live.key, [live.row], opens=False)
+            cursor = live.cursor
+    return batch, cursor
 
 
 class LiveRowFilter:
@@ -79,6 +102,14 @@ class LiveRowFilter:
         if self._command.reversed:
             rows.reverse()
         return rows
+
+    def parts(self, partition: Partition) -> list[Rows]:
+        """Does the work of `rows` for a partition that has ColumnRows, which are all live, among its rows."""
+        parts: list[Rows] = []
+        for kind, members in groupby(partition.rows, type):
+            some: list[Any] = list(members)
+            parts += some if kind is not Row else [self.rows(replace(partition, rows=some))]
+        return [part for part in parts if part]
 
     def static_row(self, partition: Partition) -> Row | None:
         """Returns the row that stands for a partition with static columns and no other live row."""
@@ -225,7 +256,17 @@ class _SpanReader:
 
     def _live(self, partition: Partition, counted: int, wanted: int) -> list[LiveRow]:
         """Returns up to `wanted` of the partition's rows that the client sees."""
-        return self._keep(partition.key, self._filter.rows(partition)[:wanted], counted)
+        if ColumnRows not in map(type, partition.rows):
+            return self._keep(partition.key, self._filter.rows(partition)[:wanted], counted)
+        key = partition.key
+        found: list[LiveRow] = []
+        for part in self._filter.parts(partition):
+            if isinstance(part, ColumnRows):
+                self._reservation.grow(len(key) + BYTES_PER_ROW * len(part) + 2 * len(part.encoded))
+                found += [LiveColumnRows(key, NO_ROW, counted + len(found) + 1, part)] * len(part)
+            else:
+                found += self._keep(key, part, counted + len(found))
+        return found[:wanted]
 
     def _static_row(self, partition: Partition, after: Cursor | None) -> list[LiveRow]:
         """Returns the static row of a partition that gave no row, unless it gave one on an earlier page."""

@@ -1,12 +1,8 @@
 """Makes a vector of one column from encoded rows, and tests the filters on that column against a vector."""
 
-import re
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Sequence
+from itertools import chain, islice
 from typing import Any, cast
-
-from msgspec import Raw, Struct, defstruct, msgpack
 
 from ringlab.model.column_rows import vector_name
 from ringlab.model.read_command import COMPARISONS, Filter, compares_plainly
@@ -17,19 +13,9 @@ from ringlab.storage.files.byte_planes import BytePlanes
 from ringlab.storage.files.column_blocks import Vector, as_vector, has_vector
 from ringlab.storage.finding.kept_vectors import CountedVector
 from ringlab.storage.row_encoding import LiveChunk, as_msgpack_list
+from ringlab.storage.vector_decoding import can_decode, vector_decoder
 
 _LONGEST_IN = 32  # A longer IN is not sieved, since its values are converted again for each call.
-_UNDECODABLE = re.compile(r'["\\\x00-\x1f]')  # msgspec refuses these characters in the name of a field.
-
-
-class _CellValue(Struct, frozen=True, array_like=True, gc=False):
-    """Has the fields of a Cell. Its default stands for a cell that a row lacks."""
-
-    timestamp: int = 0
-    kind: int = 0
-    dies_at: int = 0
-    written_at: int = 0
-    value: bytes | None = None
 
 
 class ColumnTest:
@@ -42,11 +28,11 @@ class ColumnTest:
         self._conditions = conditions
         self._operands = [value for each in conditions for value in each.values]
         self._ranges = _integer_ranges(conditions) if isinstance(column.type, Integer) else []
-        self._decode = _decoder(column.kind, column.cell_name if column.kind == "regular" else "")
+        self._decoder = vector_decoder(() if column.kind == "partition_key" else (self.name,))
 
     def vector_of(self, chunks: Sequence[LiveChunk]) -> CountedVector:
         """Decodes only the column. Returns how many rows each chunk has, and their vector."""
-        partitions = self._decode(as_msgpack_list(list(filter(None, chunks))))
+        partitions = self._decoder.partitions(as_msgpack_list(list(filter(None, chunks))))
         counts = [len(each.rows) for each in partitions]
         if len(counts) < len(chunks):
             found = iter(counts)
@@ -55,16 +41,13 @@ class ColumnTest:
 
     def _values(self, partitions: list[Any]) -> list[bytes | None]:
         """Returns the column's value in each row, or None."""
-        kind, at = self.column.kind, self.column.position
-        if kind == "regular":
-            return [row.cells.cell.value for each in partitions for row in each.rows]
-        if kind == "clustering":
-            return [
-                row.clustering[at] if row.clustering else None for each in partitions for row in each.rows
+        if self.column.kind != "partition_key":
+            return self._decoder.vectors([*chain.from_iterable([each.rows for each in partitions])])[
+                self.name
             ]
         values: list[bytes | None] = []
         for each in partitions:
-            values += [split_key(each.key, self._key_width)[at]] * len(each.rows)
+            values += [split_key(each.key, self._key_width)[self.column.position]] * len(each.rows)
         return values
 
     def survivors(self, vector: Vector) -> list[int]:
@@ -111,22 +94,8 @@ def _integer_ranges(conditions: Sequence[Filter]) -> list[tuple[int, int]]:
 
 def can_test(table: Table, condition: Filter) -> bool:
     column = table.columns[condition.column]
-    if column.kind == "regular" and _UNDECODABLE.search(column.cell_name):
+    if column.kind != "partition_key" and not can_decode(column):
         return False
     if isinstance(column.type, Integer) and not all(condition.values):  # The empty value is not a number.
         return False
     return has_vector(column) and len(condition.values) <= _LONGEST_IN and compares_plainly(table, condition)
-
-
-@lru_cache(maxsize=256)
-def _decoder(kind: str, cell_name: str) -> Callable[[bytes], Any]:
-    """Returns a decoder of Partitions that skips all of each row that a column of this kind is not in."""
-    fields: list[tuple[str, Any]] = []
-    if kind == "clustering":
-        fields = [("position", bytes), ("clustering", tuple[bytes, ...])]
-    elif kind == "regular":
-        cells = defstruct("Cells", [("cell", _CellValue, _CellValue())], rename={"cell": cell_name}, gc=False)
-        fields = [("position", bytes), ("clustering", Raw), ("cells", cells)]
-    row: Any = defstruct("Row", fields, array_like=True, gc=False)
-    partition: Any = defstruct("Partition", [("key", bytes), ("rows", list[row])], array_like=True, gc=False)
-    return msgpack.Decoder(list[partition]).decode

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 
-from ringlab.model.cells import Row
 from ringlab.model.column_rows import Vectors, vector_name
 from ringlab.model.schema.tables import ColumnMetadata
-from ringlab.storage.files.column_blocks import ColumnBlock, Vector, as_vector, decode_vector, values_in
+from ringlab.storage.files.column_blocks import ColumnBlock, Vector, as_vector, decode_vector
 from ringlab.storage.finding.kept_vectors import CountedVector
 from ringlab.storage.finding.sieve import ChunkAt, KeptVector, SiftedVersion
 from ringlab.storage.merge import undecorate_key
-from ringlab.storage.row_encoding import LiveChunk, Sifted, SiftedRun, decoded, live_size, row_count
+from ringlab.storage.row_encoding import LiveChunk, Sifted, SiftedRun, as_msgpack_list, live_size, row_count
+from ringlab.storage.vector_decoding import vector_decoder
 
 
 class Picker:
     """Has the methods of a Sieve. Every row survives it, and comes with its values."""
 
     def __init__(self, columns: Sequence[ColumnMetadata]) -> None:
-        """The columns are regular or clustering ones, and `has_vector` must allow each."""
+        """`can_decode` must allow each column."""
         self._columns = {vector_name(column): column for column in columns}
 
     def of_chunks(
@@ -26,13 +26,14 @@ class Picker:
     ) -> SiftedRun:
         held = chunks()
         counts = [row_count(chunk) if chunk else 0 for chunk in held]
-        rows: list[Row] = []  # They are decoded once, if any vector must be made.
+        decoded: Vectors = {}  # All the columns are decoded at once, if the vector of any must be made.
 
         def make(column: ColumnMetadata) -> CountedVector:
-            if not rows:
-                for chunk in filter(None, held):
-                    rows.extend(decoded(chunk).rows)
-            return counts, as_vector(column.type, values_in(column, rows))
+            if not decoded:
+                decoder = vector_decoder(tuple(self._columns))
+                partitions = decoder.partitions(as_msgpack_list(list(filter(None, held))))
+                decoded.update(decoder.vectors([*chain.from_iterable([each.rows for each in partitions])]))
+            return counts, as_vector(column.type, decoded[vector_name(column)])
 
         vectors = {name: _as_list(kept(each, partial(make, each))[1]) for name, each in self._columns.items()}
         return _run(counts, held.__getitem__, vectors, [live_size(chunk) if chunk else 0 for chunk in held])
