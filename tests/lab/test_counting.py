@@ -62,6 +62,6 @@ def test_an_increment_that_its_leader_wrongly_called_a_success_is_explained():
         duration="4s",
         faults=[{"at": "0s", "link": ["all", "all"], "kind": "mutation", "loss": 1}],
     )
-    outcome = lab.run(experiment, 3)
-    causes = [outcome.explain(each).lines[-1] for each in outcome.findings["miscounts"].anomalies]
+    outcomes = [lab.run(experiment, seed) for seed in range(8)]  # About half of all seeds miscount.
+    causes = [run.explain(each).lines[-1] for run in outcomes for each in run.findings["miscounts"].anomalies]
     assert causes and all("reported success although too few" in cause for cause in causes)

@@ -151,7 +151,7 @@ def test_the_table_gives_the_values_of_the_code():
 def test_its_settings_exist():
     named = [name for _, setting, _ in ROWS.values() for name in re.findall(r"`(\w+)`", setting)]
     assert named
-    assert set(named) <= set(vars(DEFAULT))
+    assert [name for name in named if not hasattr(DEFAULT, name)] == []
 
 
 @pytest.mark.parametrize("item", PAST)
