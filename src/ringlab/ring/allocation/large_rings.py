@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ringlab.ring.allocation.loads import Loads, Node, Vnode, linked, rise
+from ringlab.ring.allocation.loads import Loads, TokenOwner, Vnode, linked, rise
 
 _Integers = NDArray[np.int64]
 _Floats = NDArray[np.float64]
@@ -78,7 +78,7 @@ class LargeRing(Loads):
             self._donors[at], self._donors_counts[at] = self._numbers[node], node.token_count
             self._changes[at] = change
 
-    def _build(self, owners: Mapping[int, str], nodes: dict[str, Node]) -> dict[int, Vnode]:
+    def _build(self, owners: Mapping[int, str], nodes: dict[str, TokenOwner]) -> dict[int, Vnode]:
         numbers = {name: number for number, name in enumerate(nodes)}
         tokens = np.fromiter(owners, np.int64)
         node_at = np.fromiter(map(numbers.__getitem__, owners.values()), np.int64)

@@ -14,15 +14,19 @@ from msgspec import Struct
 from ringlab.ring.allocation.arithmetic import midpoint, size
 
 
-class Node(Struct, eq=False):
+class TokenOwner(Struct, eq=False):
+    """A node, with the sum of its tokens' loads."""
+
     group: str
     token_count: int = 0
     load: float = 0.0
 
 
 class Vnode(Struct, eq=False):
+    """One token of a node."""
+
     token: int
-    node: Node
+    node: TokenOwner
     load: float = 0.0
     least_load: float = 0.0  # What would be left of its load, if the new node put a token just before it.
     before: Any = None  # Its neighbours on the ring, once it is linked.
@@ -38,10 +42,12 @@ class Loads:
         self._factor = factor
         self._ideal = factor / (len(owners) + count)  # The load of each token on a perfect ring.
         # Tokens that are still to be placed are assumed to turn out ideal.
-        self._newcomer = Node(group, count, count * self._ideal)
-        self.candidates = self._build(owners, {name: Node(its_group) for name, its_group in groups.items()})
+        self._newcomer = TokenOwner(group, count, count * self._ideal)
+        self.candidates = self._build(
+            owners, {name: TokenOwner(its_group) for name, its_group in groups.items()}
+        )
 
-    def _build(self, owners: Mapping[int, str], nodes: dict[str, Node]) -> dict[int, Vnode]:
+    def _build(self, owners: Mapping[int, str], nodes: dict[str, TokenOwner]) -> dict[int, Vnode]:
         """Works out the loads. Returns the midpoint of each range, with the token that ends the range."""
         vnodes = linked([Vnode(token, nodes[owners[token]]) for token in sorted(owners)])
         for vnode in vnodes:
@@ -64,7 +70,7 @@ class Loads:
         own: float = rise(newcomer.load, own_load, newcomer.token_count, ideal)
         return among_tokens + (among_nodes + own * progress)
 
-    def _effect(self, token: int) -> tuple[float, float, dict[Node, float]]:
+    def _effect(self, token: int) -> tuple[float, float, dict[TokenOwner, float]]:
         """Returns the part of a candidate's cost that only its surroundings decide.
 
         That is the rise of the variance among tokens, the candidate's load beyond the ideal, and the change
