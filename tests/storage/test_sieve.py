@@ -6,9 +6,8 @@ from random import Random
 
 import pytest
 
-from ringlab.model.cells import ALL_ROWS, Cell, Partition, Row, Slice
+from ringlab.model.cells import ALL_ROWS, Cell, ColumnRows, Partition, Row, Slice
 from ringlab.model.codec import canonical
-from ringlab.model.column_rows import ColumnRows, vector_name
 from ringlab.model.read_command import NO_LIMIT, Cursor, Filter, ReadCommand
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import BIGINT, BLOB, DOUBLE, INT
@@ -131,7 +130,7 @@ def values_of(result, column):
     for fragment in result.fragments:
         for item in fragment.partition.rows:
             is_row = isinstance(item, Row)
-            values += values_in(column, [item]) if is_row else item.values(vector_name(column))
+            values += values_in(column, [item]) if is_row else item.values(column.vector_name)
     return values
 
 

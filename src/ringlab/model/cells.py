@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Final
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 LIVE: Final = 0  # This and the next three are the kinds of cell.
 EXPIRING: Final = 1  # The cell was written with a TTL.
@@ -121,6 +121,40 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
         """Returns the row as a query sees it, with its partition's static columns added."""
         cells, collections = self.cells | static.cells, self.collections | static.collections
         return Row(self.position, self.clustering, cells, self.liveness, self.deletion, collections)
+
+
+# A *vector* is one column's value in each of many consecutive rows.
+VectorName = str | int
+Vectors = dict[VectorName, list[bytes | None]]
+
+POSITIONS = "\0"  # Names the vector of the rows' positions. Only ColumnRows that were decoded have it.
+NO_BYTES = Raw()  # In a list of encoded rows, this holds the place of a row that an earlier item includes.
+
+
+class ColumnRows:
+    """Live rows as the values of a few columns, which is all that most queries need.
+
+    They are the rows from `first` up to and not including `beyond`, of vectors that other rows may share.
+    They stand among the rows of a partition that a node has read for a query of its own.
+    """
+
+    __slots__ = ("beyond", "encoded", "first", "vectors")
+
+    def __init__(self, vectors: Vectors, first: int, beyond: int, encoded: Raw = NO_BYTES) -> None:
+        self.vectors = vectors
+        self.first = first
+        self.beyond = beyond
+        self.encoded = encoded  # The whole rows, end to end, if they were read.
+
+    def __len__(self) -> int:
+        return self.beyond - self.first
+
+    def __getitem__(self, part: slice) -> "ColumnRows":
+        """Both ends of the slice must be given, and must lie within the rows."""
+        return ColumnRows(self.vectors, self.first + part.start, self.first + part.stop)
+
+    def values(self, name: VectorName) -> list[bytes | None]:
+        return self.vectors[name][self.first : self.beyond]
 
 
 class Partition(Struct, frozen=True, array_like=True, gc=False):

@@ -153,14 +153,12 @@ _ELEMENT_BYTES: dict[str, Callable[[KeyAndValue], object]] = {
 
 def index_for(table: Table, condition: Filter) -> Index | None:
     """Returns an index that can answer the condition. Cassandra prefers SASI, and then a legacy index."""
-    able = [
-        index
-        for index in table.indexes
-        if index.column == condition.column and _can_answer(index, condition.operator)
-    ]
-    if len(able) > 1:
-        able.sort(key=lambda index: (not index.sasi, index.sai))
-    return able[0] if able else None
+    best = None
+    for index in table.indexes:
+        is_able = index.column == condition.column and _can_answer(index, condition.operator)
+        if is_able and (best is None or (not index.sasi, index.sai) < (not best.sasi, best.sai)):
+            best = index
+    return best
 
 
 def _can_answer(index: Index, operator: str) -> bool:

@@ -11,7 +11,7 @@ is returned. A stale entry is dropped when a flush or a compaction drops the cel
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby, islice, repeat
 from operator import itemgetter
 
 from mmh3 import mmh3_x64_128_digest
@@ -47,8 +47,11 @@ from ringlab.storage.merge import (
 
 _ORDERED_SIZE = 17  # This many bytes hold the whole sort key of every type of a fixed width.
 _WHOLE_RING = bounds_of(TokenRange(MIN_TOKEN, MAX_TOKEN))
+_HASHED_TYPES = {ASCII.name, BLOB.name, TEXT.name}
 _FIRST_SORTED = 48  # About this many of the entries in a range are sorted before the others.
 _CANDIDATES_AT_ONCE = 32  # The rows that an index points to are fetched this many at a time.
+
+_FIRST, _SECOND = itemgetter(0), itemgetter(1)
 
 
 class Indexer:
@@ -66,7 +69,7 @@ class Indexer:
             self._of_element = element_term(column.type, index.target, index)
         self._text_terms = index.sasi.terms if index.sasi and index.sasi.is_text else None
         self._ordered = bool(index.sasi) or (
-            index.sai and isinstance(column.type, Scalar) and column.type not in (ASCII, BLOB, TEXT)
+            index.sai and isinstance(column.type, Scalar) and column.type.name not in _HASHED_TYPES
         )
         self._unreadable = AFTER * (_ORDERED_SIZE if self._ordered else HASH_SIZE)
         # If this is set, an entry stands for its whole partition, which may have only a static row.
@@ -102,8 +105,8 @@ class Indexer:
         start: bytes,
         end: bytes,
         orders: KeptOrders | None = None,
-    ) -> Iterator[tuple[bytes, Iterator[bytes]]]:
-        """Yields each partition between the bounds that may match, with its candidate rows' positions.
+    ) -> Iterator[tuple[bytes, Iterable[bytes]]]:
+        """Gives each partition between the bounds that may match, with its candidate rows' positions.
 
         A read that goes on from an earlier one passes `orders`, since more pages are then likely to follow.
         """
@@ -126,9 +129,11 @@ class Indexer:
         unreadable = self._of_term(sources, self._unreadable, start, end)
         if first := next(unreadable, None):
             found = heapq.merge(found, [first], unreadable)
-        distinct = (split_decorated_key(row) for row, _ in groupby(found))
-        for decorated_key, rows in groupby(distinct, key=itemgetter(0)):
-            yield decorated_key, map(itemgetter(1), rows)
+        distinct = map(_FIRST, groupby(found))
+        if not self._table.clustering:  # Every position is empty.
+            return zip(distinct, repeat((b"",)))
+        by_key = groupby(map(split_decorated_key, distinct), _FIRST)
+        return ((decorated_key, map(_SECOND, rows)) for decorated_key, rows in by_key)
 
     def _of_term(
         self, sources: Sequence[SortedTable], term: bytes, start: bytes, end: bytes

@@ -207,7 +207,7 @@ class _Finder:
         return self._candidates(sources, indexer.candidates(sources, conditions, start, end, kept), holds)
 
     def _candidates(
-        self, sources: Sequence[SortedTable], found: Iterable[tuple[bytes, Iterator[bytes]]], holds: RowTest
+        self, sources: Sequence[SortedTable], found: Iterable[tuple[bytes, Iterable[bytes]]], holds: RowTest
     ) -> Iterator[Iterable[StoredChunk]]:
         """Yields, for each partition, the chunks of its candidate rows whose indexed column `holds`."""
         is_plain = holds is self._gatherer.passes and self._gatherer.trusts_stored_rows

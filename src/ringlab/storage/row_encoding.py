@@ -14,9 +14,8 @@ from typing import Any, TypeGuard, cast
 
 from msgspec import Raw, Struct, msgpack
 
-from ringlab.model.cells import EXPIRING, Partition, Row
+from ringlab.model.cells import EXPIRING, NO_BYTES, POSITIONS, ColumnRows, Partition, Row, Vectors
 from ringlab.model.codec import encode, encode_by_name
-from ringlab.model.column_rows import NO_BYTES, POSITIONS, ColumnRows, Vectors, vector_name
 from ringlab.model.read_command import Fragment, ReadResult
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.storage.vector_decoding import can_decode, vector_decoder
@@ -367,7 +366,7 @@ def _with_rows_decoded(partition: Partition, columns: Sequence[ColumnMetadata] |
 
 
 def _as_column_rows(encoded: list[bytes], columns: Sequence[ColumnMetadata]) -> ColumnRows:
-    decoder = vector_decoder(tuple(map(vector_name, columns)))
+    decoder = vector_decoder(tuple([column.vector_name for column in columns]))
     whole = b"".join(encoded)
     rows = decoder.rows(_LONG_ARRAY + len(encoded).to_bytes(4) + whole)
     vectors = decoder.vectors(rows) | {POSITIONS: [row.position for row in rows]}

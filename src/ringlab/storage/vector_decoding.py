@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Raw, Struct, defstruct, msgpack
 
-from ringlab.model.column_rows import VectorName, Vectors
+from ringlab.model.cells import VectorName, Vectors
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import COUNTER
 

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from msgspec import Raw
 
-from ringlab.model.column_rows import ColumnRows
+from ringlab.model.cells import ColumnRows
 from ringlab.node.reads import aggregate_partial, executor, ranges, resolver
 from ringlab.storage import reader, row_encoding, sstable_writer
 from ringlab.storage.files import column_blocks

@@ -17,8 +17,7 @@ from ringlab.cql.plans import Binding
 from ringlab.cql.select.result_rows import Column
 from ringlab.cql.select.row_batch import NO_ROW, BatchReader, RowBatch, Rows, batch_reader
 from ringlab.cql.select.selection import KeyedRow, Selection, Selector
-from ringlab.model.cells import Row
-from ringlab.model.column_rows import ColumnRows
+from ringlab.model.cells import ColumnRows, Row
 from ringlab.model.results import Values
 from ringlab.model.schema.tables import ColumnMetadata
 

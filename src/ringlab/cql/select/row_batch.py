@@ -7,8 +7,7 @@ from typing import cast
 
 from ringlab.cql.plans import Binding
 from ringlab.cql.select.column_selectors import column_reader
-from ringlab.model.cells import Row
-from ringlab.model.column_rows import ColumnRows, vector_name
+from ringlab.model.cells import ColumnRows, Row
 from ringlab.model.results import Values
 from ringlab.model.schema.tables import ColumnMetadata
 
@@ -52,7 +51,7 @@ BatchReader = Callable[[RowBatch, Binding], Values]
 
 
 def batch_reader(column: ColumnMetadata, key_columns: int) -> BatchReader:
-    read, name = column_reader(column, key_columns), vector_name(column)
+    read, name = column_reader(column, key_columns), column.vector_name
 
     def values(batch: RowBatch, binding: Binding) -> Values:
         if not batch.has_column_rows:

@@ -63,6 +63,13 @@ class ColumnMetadata:
         """An identity that survives a rename, and differs when another column takes this one's name."""
         return f"{self.kind} {self.position}" if self.position >= 0 else f"cells {self.cell_name}"
 
+    @property
+    def vector_name(self) -> str | int:
+        """Names a vector of its values. A key's column can be renamed, so it goes by its position."""
+        if self.kind == "regular":
+            return self.cell_name
+        return self.position if self.kind == "clustering" else -1 - self.position
+
     def component(self, value: bytes) -> bytes:
         """Returns the bytes that a value of this clustering column adds to a row's position.
 

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from ringlab.cql.plans import Binding
 from ringlab.cql.select.aggregation import Aggregation
 from ringlab.cql.select.row_batch import RowBatch, Rows
-from ringlab.model.column_rows import ColumnRows
+from ringlab.model.cells import ColumnRows
 from ringlab.model.errors import ReadFailure
 from ringlab.model.read_command import NO_LIMIT, Cursor, KeyWindow, ReadCommand, key_prefix
 from ringlab.model.schema.tables import Table

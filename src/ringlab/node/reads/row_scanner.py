@@ -6,8 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ringlab.cql.select.row_batch import Rows
-from ringlab.model.cells import Partition
-from ringlab.model.column_rows import ColumnRows
+from ringlab.model.cells import ColumnRows, Partition
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.node.reads.resolver import RowSource
 from ringlab.node.reads.short_reads import LiveRowFilter

@@ -13,8 +13,7 @@ from msgspec.structs import replace
 
 from ringlab.cql.select.row_batch import NO_ROW, RowBatch, Rows
 from ringlab.host.events import ShortRead
-from ringlab.model.cells import LIVE, Partition, Row
-from ringlab.model.column_rows import POSITIONS, ColumnRows
+from ringlab.model.cells import LIVE, POSITIONS, ColumnRows, Partition, Row
 from ringlab.model.read_command import NO_LIMIT, Cursor, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import dead_columns, without_dropped
 from ringlab.model.schema.tables import Table

@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Raw, Struct, msgpack
 
-from ringlab.model.cells import Row
+from ringlab.model.cells import Row, VectorName
 from ringlab.model.codec import encode
-from ringlab.model.column_rows import VectorName, vector_name
 from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import COUNTER, CqlType, Scalar
 from ringlab.model.types.numbers import Integer
@@ -125,7 +124,7 @@ class ColumnBlockWriter:
             if first != [None] and is_short(first):
                 vector = as_vector(column.type, values_in(column, self._rows))
                 if is_short(vector):
-                    vectors[vector_name(column)] = Raw(encode(vector))
+                    vectors[column.vector_name] = Raw(encode(vector))
         return vectors
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import chain, islice
 from typing import Any, cast
 
-from ringlab.model.column_rows import vector_name
 from ringlab.model.read_command import COMPARISONS, Filter, compares_plainly
 from ringlab.model.schema.tables import Table
 from ringlab.model.types.numbers import Integer
@@ -23,7 +22,7 @@ class ColumnTest:
 
     def __init__(self, table: Table, conditions: Sequence[Filter]) -> None:
         self.column = column = table.columns[conditions[0].column]
-        self.name = vector_name(column)
+        self.name = column.vector_name
         self._key_width = len(table.partition_key)
         self._conditions = conditions
         self._operands = [value for each in conditions for value in each.values]

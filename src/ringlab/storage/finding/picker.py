@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, chain
 
-from ringlab.model.column_rows import Vectors, vector_name
+from ringlab.model.cells import Vectors
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.storage.files.column_blocks import ColumnBlock, Vector, as_vector, decode_vector
 from ringlab.storage.finding.kept_vectors import CountedVector
@@ -19,7 +19,7 @@ class Picker:
 
     def __init__(self, columns: Sequence[ColumnMetadata]) -> None:
         """`can_decode` must allow each column."""
-        self._columns = {vector_name(column): column for column in columns}
+        self._columns = {column.vector_name: column for column in columns}
 
     def of_chunks(
         self, chunks: Callable[[], Sequence[LiveChunk]], chunk_at: ChunkAt, kept: KeptVector
@@ -33,7 +33,7 @@ class Picker:
                 decoder = vector_decoder(tuple(self._columns))
                 partitions = decoder.partitions(as_msgpack_list(list(filter(None, held))))
                 decoded.update(decoder.vectors([*chain.from_iterable([each.rows for each in partitions])]))
-            return counts, as_vector(column.type, decoded[vector_name(column)])
+            return counts, as_vector(column.type, decoded[column.vector_name])
 
         vectors = {name: _as_list(kept(each, partial(make, each))[1]) for name, each in self._columns.items()}
         return _run(counts, held.__getitem__, vectors, [live_size(chunk) if chunk else 0 for chunk in held])

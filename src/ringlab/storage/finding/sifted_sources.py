@@ -11,7 +11,6 @@ from functools import partial
 from msgspec import Struct
 
 from ringlab.model.cells import AFTER, Slice
-from ringlab.model.column_rows import vector_name
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.storage.files.blocks import Block
 from ringlab.storage.finding.kept_vectors import CountedVector
@@ -80,7 +79,7 @@ class SiftedMemtable:
         self, first: bytes, count: int, column: ColumnMetadata, make: Callable[[], CountedVector]
     ) -> CountedVector:
         """Returns the vector of so many partitions or rows, from the first on."""
-        kept, name = self._memtable.vectors, (vector_name(column), column.type, count)
+        kept, name = self._memtable.vectors, (column.vector_name, column.type, count)
         if (found := kept.get(first, name)) is None:
             kept.keep(first, name, found := make(), self._memtable.heap_bytes)
         return found

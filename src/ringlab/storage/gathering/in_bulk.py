@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import cast
 
-from ringlab.model.cells import Partition, Row
-from ringlab.model.column_rows import ColumnRows
+from ringlab.model.cells import ColumnRows, Partition, Row
 from ringlab.model.read_command import (
     NO_LIMIT,
     Fragment,
