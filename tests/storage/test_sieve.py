@@ -46,6 +46,8 @@ def miniature(monkeypatch):
         "files.column_blocks._MANY_ROWS": 3,
         "sstable_writer.CHUNK_BYTES": 600,
         "compaction.merging.CHUNK_BYTES": 600,
+        "finding.picker._FEWEST_ROWS": 2,
+        "finding.picker._FEWEST_HASHED_ROWS": 3,
         "finding.sieve._FEWEST_READ": 2,
         "merge.MOST_CHUNK_ROWS": 40,
         "memtable._FIRST_BATCH": 1,
@@ -151,7 +153,7 @@ def test_column_rows_have_the_values_and_the_digest_of_the_rows(monkeypatch, sst
         for result in decoded_result(hashed.result), unhashed.result:
             assert all(values_of(result, each) == values_of(plain.result, each) for each in columns)
         picked += any(ColumnRows in map(type, each.partition.rows) for each in unhashed.result.fragments)
-    assert picked > 30
+    assert picked > 20
 
 
 @pytest.mark.parametrize("width", [1, 2, 4, 8])

@@ -23,7 +23,7 @@ from ringlab.storage.finding.kept_orders import KeptOrders
 from ringlab.storage.finding.key_windows import KeysByPrefix
 from ringlab.storage.finding.picker import Picker
 from ringlab.storage.finding.sieve import Sieve, SiftedVersion
-from ringlab.storage.finding.sifted_sources import sifted
+from ringlab.storage.finding.sifted_sources import sifted, sifted_batches
 from ringlab.storage.gathering.in_bulk import BulkGatherer
 from ringlab.storage.gathering.row_by_row import Chunks, LocalRead, fits_one_answer
 from ringlab.storage.index import lookup_for, read_candidates
@@ -126,7 +126,7 @@ class _Finder:
         start, end = self.bounds()
         sieve: Sieve | Picker | None = self._gatherer.use_sieve()
         if columns is not None and not command.filters and self._gatherer.trusts_stored_rows:
-            sieve = Picker(columns) if all(map(can_decode, columns)) else None
+            sieve = Picker(columns, self._gatherer.keeps_encoded) if all(map(can_decode, columns)) else None
         if sieve and self._gatherer.can_take_long_chunks:
             return self._sift(sources, sieve, start, end)
         if isinstance(command.span, bytes):
@@ -147,7 +147,7 @@ class _Finder:
             found = [(start, versions_at(sources, start))] if start < end else []
         elif gatherer.can_take_runs:
             take = gatherer.take_sifted if isinstance(sieve, Sieve) else gatherer.take_columns
-            found = take(batches_between(views, start, end), self._cursor_key)
+            found = take(sifted_batches(views, sources, start, end), self._cursor_key)
         else:
             found = versions_between(sources, start, end)
         for decorated_key, held in found:

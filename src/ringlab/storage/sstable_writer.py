@@ -10,7 +10,7 @@ from ringlab.storage.files.header import header
 from ringlab.storage.files.statistics import StatisticsCollector
 from ringlab.storage.index import Indexer
 from ringlab.storage.merge import NO_TIMESTAMP, ChunkCutter
-from ringlab.storage.row_encoding import encode_chunk, has_live_header
+from ringlab.storage.row_encoding import LIVE_MARK, encode_chunk
 from ringlab.storage.sstable import CHUNK_SEPARATOR, FOOTER_SIZE, MAGIC, Summary
 
 CHUNK_BYTES = 2048  # Partitions are stored in chunks of about this size, so a slice need not read them whole.
@@ -61,9 +61,10 @@ class SSTableWriter:
         if self._dropped or partition.is_empty():
             self.add(decorated_key, partition)
             return
-        self.end_partition()
+        if self._cutter:
+            self.end_partition()
         self._decorated_key = decorated_key
-        encoded = encoded if has_live_header(encoded) else encode_chunk(partition)
+        encoded = encoded if encoded[0] == LIVE_MARK else encode_chunk(partition)
         self._begin_partition()
         self._add_entry(decorated_key, partition, encoded)
 
@@ -110,12 +111,13 @@ class SSTableWriter:
         self.partition_count += 1
         self._last_key = self._decorated_key
         self._statistics.end_partition()
-        self._columns.begin_partition()
+        if self._columns.is_full:
+            self._columns.end_block()
 
     def _add_entry(self, key: bytes, chunk: Partition, encoded: bytes) -> None:
         """Adds the chunk to the run of partitions, the column blocks, the summary and the indexes."""
         self._partitions.add(key, encoded)
-        is_live = has_live_header(encoded)
+        is_live = encoded[0] == LIVE_MARK
         self._columns.add(key, chunk.rows if is_live else (), encoded)
         self._statistics.add(chunk, len(encoded), is_live_for_good=is_live)
         self._has_static |= chunk.static is not None

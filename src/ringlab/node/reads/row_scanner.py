@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ringlab.cql.select.row_batch import Rows
-from ringlab.model.cells import ColumnRows, Partition
+from ringlab.model.cells import ColumnRows
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.node.reads.resolver import RowSource
 from ringlab.node.reads.short_reads import LiveRowFilter
@@ -61,8 +61,15 @@ class RowScanner:
             if self._pending_static and self._pending_static[0] != key:
                 partitions.append(self._pending_static)
                 self._pending_static = None
-            if found := self._live_rows(partition):
-                partitions += found
+            items: list[Any] = partition.rows
+            before = len(partitions)
+            if len(items) == 1 and type(items[0]) is ColumnRows:
+                partitions.append((key, items[0]))
+            elif len(items) > 1 and ColumnRows in map(type, items):
+                partitions += [(key, part) for part in self._filter.parts(partition)]
+            elif rows := self._filter.rows(partition):
+                partitions.append((key, rows))
+            if len(partitions) > before:
                 self._last_key, self._pending_static = key, None
             elif (
                 partition.static and key != self._last_key and (static := self._filter.static_row(partition))
@@ -79,12 +86,3 @@ class RowScanner:
         else:
             self.is_done = True
         return partitions
-
-    def _live_rows(self, partition: Partition) -> list[PartitionRows]:
-        """Returns the partition's live rows, in several parts if some are ColumnRows, which are all live."""
-        items: list[Any] = partition.rows
-        if len(items) == 1 and type(items[0]) is ColumnRows:
-            return [(partition.key, items[0])]
-        if ColumnRows not in map(type, items):
-            return [(partition.key, rows)] if (rows := self._filter.rows(partition)) else []
-        return [(partition.key, part) for part in self._filter.parts(partition)]

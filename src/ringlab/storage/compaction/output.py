@@ -55,10 +55,12 @@ class NewSSTables:
     def router(self, layout: OutputLayout, state: SSTableState, expected_partitions: int) -> Router:
         """Returns a router that begins a new SSTable wherever the layout says."""
         writer: SSTableWriter | None = None
-        first_token = 0
+        first_token, is_undivided = 0, type(layout) is OutputLayout
 
         def route(decorated_key: bytes) -> SSTableWriter:
             nonlocal writer, first_token
+            if writer and is_undivided:
+                return writer
             token = token_at(decorated_key)
             if writer:
                 writer.end_partition()  # Until then, its size may lack the last partition.

@@ -15,7 +15,7 @@ from ringlab.model.types import COUNTER, CqlType, Scalar
 from ringlab.model.types.numbers import Integer
 from ringlab.storage.files.blocks import BlockIndex, seal
 from ringlab.storage.files.byte_planes import BytePlanes
-from ringlab.storage.row_encoding import live_size, row_sizes
+from ringlab.storage.row_encoding import live_bytes_of, row_sizes
 
 # A column block ends between partitions at this many rows or entries, and within one at three times that.
 BLOCK_ROWS = 768
@@ -75,46 +75,49 @@ class ColumnBlockWriter:
         self._index = BlockIndex([], [], [], b"")
         self._keys: list[bytes] = []
         self._counts: list[int] = []
-        self._live_bytes: list[int] = []
+        self._chunks: list[bytes] = []  # An entry that is not all-live has no bytes here.
         self._rows: list[Row] = []
-        self._row_sizes: dict[int, bytes] = {}
         self._bytes = 0
-
-    def begin_partition(self) -> None:
-        if len(self._rows) >= BLOCK_ROWS or len(self._keys) >= BLOCK_ROWS:
-            self._end_block()
+        self.is_full = False  # If so, `end_block` is to be called before the next partition.
 
     def add(self, key: bytes, rows: Sequence[Row], encoded: bytes) -> None:
         """Takes an entry, and its rows if it is an all-live chunk."""
-        if len(rows) >= _MANY_ROWS:
-            self._row_sizes[len(self._keys)] = row_sizes(encoded)
         self._keys.append(key)
         self._counts.append(len(rows))
-        self._live_bytes.append(live_size(encoded) if rows else 0)
+        self._chunks.append(encoded if rows else b"")
         self._rows += rows
         self._bytes += len(key) + len(encoded)
-        if len(self._rows) >= 3 * BLOCK_ROWS or self._bytes >= _BLOCK_BYTES:
-            self._end_block()
+        if len(self._rows) >= BLOCK_ROWS or len(self._keys) >= BLOCK_ROWS or self._bytes >= _BLOCK_BYTES:
+            self.is_full = True
+            if len(self._rows) >= 3 * BLOCK_ROWS or self._bytes >= _BLOCK_BYTES:
+                self.end_block()
 
     def finish(self) -> BlockIndex | None:
         """In the index, a size of zero stands for entries that have no column block."""
         if self._keys:
-            self._end_block()
+            self.end_block()
         return self._index if any(self._index.sizes) else None
 
-    def _end_block(self) -> None:
+    def end_block(self) -> None:
         keys, counts, index = self._keys, self._counts, self._index
         is_useful = len(self._rows) >= FEWEST_ROWS and 2 * counts.count(0) <= len(counts)
         vectors = self._vectors() if is_useful else {}
-        sealed = (
-            seal(ColumnBlock(keys, counts, self._live_bytes, vectors, self._row_sizes)) if vectors else b""
-        )
+        sealed = seal(self._block(vectors)) if vectors else b""
         if sealed or not index.sizes or index.sizes[-1]:
             index.offsets.append(self._write(sealed))
             index.sizes.append(len(sealed))
             index.first_keys.append(keys[0])
-        self._keys, self._counts, self._live_bytes, self._rows = [], [], [], []
-        self._row_sizes, self._bytes = {}, 0
+        self._keys, self._counts, self._chunks, self._rows, self._bytes = [], [], [], [], 0
+        self.is_full = False
+
+    def _block(self, vectors: dict[VectorName, Raw]) -> ColumnBlock:
+        counts, chunks = self._counts, self._chunks
+        sizes = iter(live_bytes_of(list(filter(None, chunks))))
+        live_bytes = [next(sizes) if count else 0 for count in counts]
+        many = {
+            number: row_sizes(chunks[number]) for number, count in enumerate(counts) if count >= _MANY_ROWS
+        }
+        return ColumnBlock(self._keys, counts, live_bytes, vectors, many)
 
     def _vectors(self) -> dict[VectorName, Raw]:
         """The first row shows which columns are worth a vector: those that it has, with short values."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate, chain
+from itertools import accumulate, chain, islice
 
-from ringlab.model.cells import Vectors
+from ringlab.model.cells import VectorName, Vectors
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.storage.files.column_blocks import ColumnBlock, Vector, as_vector, decode_vector
 from ringlab.storage.finding.kept_vectors import CountedVector
@@ -13,18 +13,27 @@ from ringlab.storage.merge import undecorate_key
 from ringlab.storage.row_encoding import LiveChunk, Sifted, SiftedRun, as_msgpack_list, live_size, row_count
 from ringlab.storage.vector_decoding import vector_decoder
 
+# Chunks with fewer rows than this, on average, are decoded sooner. More are needed if they are also hashed.
+_FEWEST_ROWS = 3
+_FEWEST_HASHED_ROWS = 6
+_SAMPLE = 4  # This many of a memtable's chunks show how many rows the others have.
+
 
 class Picker:
     """Has the methods of a Sieve. Every row survives it, and comes with its values."""
 
-    def __init__(self, columns: Sequence[ColumnMetadata]) -> None:
+    def __init__(self, columns: Sequence[ColumnMetadata], keep_encoded: bool) -> None:
         """`can_decode` must allow each column."""
         self._columns = {column.vector_name: column for column in columns}
+        self._fewest = _FEWEST_HASHED_ROWS if keep_encoded else _FEWEST_ROWS
 
     def of_chunks(
         self, chunks: Callable[[], Sequence[LiveChunk]], chunk_at: ChunkAt, kept: KeptVector
-    ) -> SiftedRun:
+    ) -> SiftedRun | None:
         held = chunks()
+        sample = list(islice(filter(None, held), _SAMPLE))
+        if sum(map(row_count, sample)) < self._fewest * len(sample):
+            return None
         counts = [row_count(chunk) if chunk else 0 for chunk in held]
         decoded: Vectors = {}  # All the columns are decoded at once, if the vector of any must be made.
 
@@ -39,10 +48,10 @@ class Picker:
         return _run(counts, held.__getitem__, vectors, [live_size(chunk) if chunk else 0 for chunk in held])
 
     def of_block(self, block: ColumnBlock, chunk_at: ChunkAt) -> SiftedRun | None:
-        if not self._columns.keys() <= block.vectors.keys():
+        is_short = sum(block.counts) < self._fewest * len(block.counts)
+        if is_short or not self._columns.keys() <= block.vectors.keys():
             return None
-        vectors = {name: _as_list(decode_vector(block.vectors[name])) for name in self._columns}
-        return _run(block.counts, chunk_at, vectors, block.live_bytes)
+        return _run(block.counts, chunk_at, _StoredVectors(block), block.live_bytes)
 
     def versions(
         self, decorated_keys: list[bytes], counts: list[int], starts: list[int], run: SiftedRun
@@ -51,6 +60,17 @@ class Picker:
             Sifted(undecorate_key(decorated_key), first, first + count, run) if count else 0
             for decorated_key, count, first in zip(decorated_keys, counts, starts, strict=False)
         ]
+
+
+class _StoredVectors(Vectors):
+    """Decodes each vector when it is first needed, as a block's rows may have to be merged instead."""
+
+    def __init__(self, block: ColumnBlock) -> None:
+        self._encoded = block.vectors
+
+    def __missing__(self, name: VectorName) -> list[bytes | None]:
+        self[name] = values = _as_list(decode_vector(self._encoded[name]))
+        return values
 
 
 def _as_list(vector: Vector) -> list[bytes | None]:

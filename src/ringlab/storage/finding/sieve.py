@@ -21,6 +21,7 @@ from ringlab.storage.row_encoding import LiveChunk, Sifted, SiftedRun, decoded_k
 # A number stands for an all-live partition of so many rows, of which none passes. Zero stands for a partition
 # that has not been sifted, and must be read.
 SiftedVersion = PartitionVersion | Sifted | int
+MergedBatch = tuple[list[bytes], Sequence[SiftedVersion | list[SiftedVersion]]]
 ChunkAt = Callable[[int], LiveChunk]
 # Returns a memtable's kept vector of a column. If it has none, it calls the function, and keeps that.
 KeptVector = Callable[[ColumnMetadata, Callable[[], CountedVector]], CountedVector]

@@ -15,7 +15,7 @@ from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.storage.files.blocks import Block
 from ringlab.storage.finding.kept_vectors import CountedVector
 from ringlab.storage.finding.picker import Picker
-from ringlab.storage.finding.sieve import Sieve, SiftedVersion
+from ringlab.storage.finding.sieve import MergedBatch, Sieve, SiftedVersion
 from ringlab.storage.memtable import Memtable
 from ringlab.storage.merge import (
     END_OF_RING,
@@ -23,6 +23,7 @@ from ringlab.storage.merge import (
     PartitionVersion,
     SortedTable,
     WidePartition,
+    batches_between,
     live_chunks_among,
     split_decorated_key,
     stored_chunks,
@@ -43,6 +44,23 @@ def sifted(source: SortedTable, sieve: Sieve | Picker) -> "SiftedMemtable | Sift
     return SiftedMemtable(source, sieve)
 
 
+def sifted_batches(
+    views: Sequence["SiftedMemtable | SiftedSSTable"],
+    sources: Sequence[SortedTable],
+    start: bytes,
+    end: bytes,
+) -> Iterator[MergedBatch]:
+    """Merges the batches of the sources' views, and goes on without the views if most partitions are shared.
+
+    The versions of such a partition must be read and merged, so it is a waste to sift them.
+    """
+    for keys, held in batches_between(views, start, end):
+        if len(views) > 1 and 2 * list(map(type, held)).count(list) > len(held):
+            yield from batches_between(sources, keys[0], end)
+            return
+        yield keys, held
+
+
 class SiftedMemtable:
     """Sifts a memtable, which keeps the vectors for later reads."""
 
@@ -61,7 +79,7 @@ class SiftedMemtable:
                 continue
             chunks, kept = partial(live_chunks_among, versions), partial(self._vector, keys[0], len(keys))
             run = self._sieve.of_chunks(chunks, partial(_as_one_chunk, versions), kept)
-            yield keys, self._sieve.versions(keys, run.counts, run.starts, run)
+            yield keys, self._sieve.versions(keys, run.counts, run.starts, run) if run else versions
 
     def chunks(
         self, decorated_key: bytes, version: WidePartition, slices: Sequence[Slice], wanted: int
@@ -70,10 +88,11 @@ class SiftedMemtable:
         for chunk in stored_chunks([version], slices, wanted=wanted):
             yield self._sifted(decorated_key, chunk) if isinstance(chunk, EncodedRows) else chunk
 
-    def _sifted(self, decorated_key: bytes, chunk: EncodedRows) -> Sifted:
+    def _sifted(self, decorated_key: bytes, chunk: EncodedRows) -> Sifted | EncodedRows:
         first, count = decorated_key + CHUNK_SEPARATOR + chunk.positions[0], len(chunk.positions)
         kept = partial(self._vector, first, count)
-        return Sifted(chunk.key, 0, count, self._sieve.of_chunks(lambda: [chunk], lambda _: chunk, kept))
+        run = self._sieve.of_chunks(lambda: [chunk], lambda _: chunk, kept)
+        return Sifted(chunk.key, 0, count, run) if run else chunk
 
     def _vector(
         self, first: bytes, count: int, column: ColumnMetadata, make: Callable[[], CountedVector]

@@ -18,7 +18,7 @@ from ringlab.model.read_command import (
 )
 from ringlab.model.reconcile import purge
 from ringlab.model.schema.tables import Table
-from ringlab.storage.finding.sieve import Sieve, SiftedVersion
+from ringlab.storage.finding.sieve import MergedBatch, Sieve, SiftedVersion
 from ringlab.storage.gathering.row_by_row import Chunks, Gatherer, LocalRead
 from ringlab.storage.merge import (
     WHOLE,
@@ -58,7 +58,7 @@ class BulkGatherer(Gatherer):
     ) -> None:
         super().__init__(table, command, max_tombstones, gc_grace)
         # Under strict liveness a row of live cells may be dead, so no fast path may count it.
-        self._keep_encoded = keep_encoded and not command.filters and not self._strict
+        self.keeps_encoded = keep_encoded and not command.filters and not self._strict
         # Whether an all-live row is in the result just if it passes the filters on its own columns.
         self._filters_at_once = not (self._strict or self._static_passes)
         self._sieve: Sieve | None = None
@@ -96,12 +96,12 @@ class BulkGatherer(Gatherer):
         """Adds small, all-live partitions whole, one by one. Yields the rest for `_add_partition`."""
         for chunks in partitions:
             if isinstance(chunks, tuple):
-                whole, live_bytes = decode_and_measure(chunks[0], self._command.now, self._keep_encoded)
+                whole, live_bytes = decode_and_measure(chunks[0], self._command.now, self.keeps_encoded)
                 count = len(whole.rows)
                 if live_bytes and self._count(count, count, live_bytes + len(whole.key), self._allowed):
                     self._fragments.append(Fragment(whole))
                     continue
-                chunks = (chunks[0] if self._keep_encoded and live_bytes else whole,)
+                chunks = (chunks[0] if self.keeps_encoded and live_bytes else whole,)
             yield chunks
 
     def take_runs(
@@ -124,7 +124,7 @@ class BulkGatherer(Gatherer):
     def _add_whole(self, chunks: list[bytes]) -> int:
         """Adds the first of these all-live partitions, up to one that reaches a limit. Returns how many."""
         sizes = list(accumulate(live_bytes_of(chunks[: self.wanted]), initial=0))
-        partitions = decode_each(chunks[: bisect_left(sizes, self._room) - 1], self._keep_encoded)
+        partitions = decode_each(chunks[: bisect_left(sizes, self._room) - 1], self.keeps_encoded)
         counts = list(accumulate([len(each.rows) for each in partitions], initial=0))
         del partitions[max(bisect_left(counts, min(self.wanted, self._examinable)) - 1, 0) :]
         count, size = counts[len(partitions)], sizes[len(partitions)]
@@ -134,9 +134,7 @@ class BulkGatherer(Gatherer):
         return len(partitions)
 
     def take_sifted(
-        self,
-        batches: Iterable[tuple[list[bytes], Sequence[SiftedVersion | list[SiftedVersion]]]],
-        cursor_key: bytes | None,
+        self, batches: Iterable[MergedBatch], cursor_key: bytes | None
     ) -> Iterator[tuple[bytes, list[SiftedVersion]]]:
         """Does the work of `take_runs` for a filtered read. It yields any partition that reaches a limit."""
         sieve, now = self._sieve, self._command.now
@@ -176,13 +174,11 @@ class BulkGatherer(Gatherer):
         return [new or old for new, old in zip(sieve.sift(decorated_keys, chunks), held, strict=True)]
 
     def take_columns(
-        self,
-        batches: Iterable[tuple[list[bytes], Sequence[SiftedVersion | list[SiftedVersion]]]],
-        cursor_key: bytes | None,
+        self, batches: Iterable[MergedBatch], cursor_key: bytes | None
     ) -> Iterator[tuple[bytes, Sequence[SiftedVersion]]]:
         """Does the work of `take_runs` for a read that a Picker helps."""
         for decorated_keys, held in batches:
-            if {Sifted, int, list}.isdisjoint(map(type, held)):
+            if {Sifted, int}.isdisjoint(map(type, held)):
                 yield from self.take_runs([(decorated_keys, cast("list[Versions]", held))], cursor_key)
                 continue
             for decorated_key, version in zip(decorated_keys, held, strict=True):
@@ -200,7 +196,7 @@ class BulkGatherer(Gatherer):
     def _as_columns(self, chunk: Sifted, count: int) -> list[Row]:
         """Returns the chunk's first rows as ColumnRows."""
         run, first = chunk.run, chunk.first
-        if self._keep_encoded:
+        if self.keeps_encoded:
             return padded(
                 ColumnRows(run.vectors, first, first + count, run.encoded(first, first + count)), count
             )
@@ -254,9 +250,9 @@ class BulkGatherer(Gatherer):
         if is_plain and not command.reversed and is_live_chunk(stored):
             count = row_count(stored)
             if count < self.wanted and self._count(count, count, live_size(stored), allowed):
-                rows += packed_rows(stored, count) if self._keep_encoded else decoded(stored).rows
+                rows += packed_rows(stored, count) if self.keeps_encoded else decoded(stored).rows
                 return Partition(decoded_key(stored))
-        keep_encoded = is_plain and (self._keep_encoded or isinstance(stored, EncodedRows) or allowed <= 1)
+        keep_encoded = is_plain and (self.keeps_encoded or isinstance(stored, EncodedRows) or allowed <= 1)
         chunk, live_bytes = decode_and_measure(stored, command.now, keep_encoded)
         if not live_bytes:
             return purge(chunk, command.now, self._gc_grace, strict=self._strict)
@@ -275,7 +271,7 @@ class BulkGatherer(Gatherer):
             # Without a filter every row counts, so the read gets no further than the partition's limit.
             needed = decoded_rows(in_order[: command.partition_limit] if is_plain else in_order)
             return Partition(chunk.key, needed[::-1] if command.reversed else needed)
-        rows += in_order[:count] if self._keep_encoded else decoded_rows(in_order[:count])
+        rows += in_order[:count] if self.keeps_encoded else decoded_rows(in_order[:count])
         return Partition(chunk.key, decoded_rows(in_order[count : count + 1]))
 
     def _left_after_filter(
