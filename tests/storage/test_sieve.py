@@ -178,7 +178,7 @@ def above(number):
 
 
 @pytest.mark.parametrize("partitions", [1, 40, 3000])
-def test_a_filter_reads_little_of_an_sstable_and_finds_damage_to_that(partitions):
+def test_a_filter_reads_little_of_an_sstable_and_can_do_without_column_blocks(partitions):
     rig = Rig()
     rig.write(*(insert(n % partitions, n, n, w=bytes(100)) for n in range(3000)))
     rig.flush()
@@ -186,13 +186,22 @@ def test_a_filter_reads_little_of_an_sstable_and_finds_damage_to_that(partitions
     rig.disk.read = lambda *where: sizes.append(len(data := read(*where))) or data
     assert len(rig.rows(filters=above(2997))) == 2
     assert sum(sizes) < sstable.size / 5
-    damaged = sstable.column_blocks.offsets[1]
-    rig.disk.read = lambda name, offset, size=None: (
-        bytes(size) if offset == damaged else read(name, offset, size)
-    )
-    assert list(sstable.verify()) and sstable.damaged_at == [damaged]
+    rig.disk.read = read
+    for offset in sstable.column_blocks.offsets:
+        rig.host.disk.corrupt(sstable.name, offset)
+    assert len(rig.rows(filters=above(2997))) == 2
+
+
+@pytest.mark.parametrize("partitions", [1, 100])
+def test_a_scan_meets_a_corrupted_block_although_it_needs_only_vectors(partitions):
+    rig = Rig()
+    rig.write(*(insert(n % partitions, n, n) for n in range(2000)))
+    rig.flush()
+    assert rig.store.upkeep.corrupt([TABLE.id])
     with pytest.raises(CorruptionError):
-        rig.read(filters=above(2997))
+        rig.read(filters=above(2000))
+    with pytest.raises(CorruptionError):
+        rig.store.read(ReadCommand(TABLE.id, RING, NOW), columns=[])
 
 
 @pytest.mark.parametrize("partitions", [1, 20, 600])

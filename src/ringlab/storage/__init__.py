@@ -13,5 +13,6 @@ keeps SSTables for a restore.
 Unlike Cassandra's:
 - A secondary index lives inside each memtable and SSTable, as SAI does, and not in a hidden table.
 - Flushes and compactions take turns with requests on the event loop, and are not throttled.
+- An SSTable also stores short values by column, so that filters and aggregates need not decode rows.
 - There is no compression, and no cache of rows.
 """

@@ -156,9 +156,20 @@ class SSTable:
         return isinstance(version, _WidePartition) and version.run is self._readable
 
     def column_block(self, number: int) -> ColumnBlock | None:
-        """Returns None if those entries have none."""
+        """Returns None if those entries have none, or a damaged one. A read then turns to the rows."""
         offset, size = self.column_blocks.offsets[number], self.column_blocks.sizes[number]
-        return decode_column_block(self._read_sealed(offset, size)) if size else None
+        data = unseal(self._disk.read(self.name, offset, size)) if size else None
+        return None if data is None else decode_column_block(data)
+
+    def column_blocks_over(self, offset: int) -> list[int]:
+        """Returns the offsets of the sound column blocks that describe the partition block at this offset."""
+        blocks, columns = self._read_summary().partitions, self.column_blocks
+        number = blocks.offsets.index(offset)
+        start, end = [*blocks.first_keys, END_OF_RING][number : number + 2]
+        numbers = range(
+            max(bisect_right(columns.first_keys, start) - 1, 0), bisect_left(columns.first_keys, end)
+        )
+        return [columns.offsets[each] for each in numbers if self.column_block(each)]
 
     def batches(self, start: bytes, end: bytes) -> Iterator[SourceBatch]:
         """The first batch has the partitions that begin in one block, and later ones those of more blocks."""
@@ -206,10 +217,6 @@ class SSTable:
                 for number in range(len(run.first_keys)):
                     _block_if_sound(run, number)
                     yield
-            for number in range(len(self.column_blocks.sizes)):
-                with suppress(CorruptionError):
-                    self.column_block(number)
-                yield
             with suppress(CorruptionError):
                 self._read_summary()
 

@@ -7,6 +7,7 @@ way, a filter reads only the rows whose values meet its conditions, and an aggre
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import cast
 
 from msgspec import Struct
 
@@ -21,6 +22,7 @@ from ringlab.storage.merge import (
     END_OF_RING,
     LARGE_CHUNK_BYTES,
     PartitionVersion,
+    Scannable,
     SortedTable,
     WidePartition,
     batches_between,
@@ -56,7 +58,7 @@ def sifted_batches(
     """
     for keys, held in batches_between(views, start, end):
         if len(views) > 1 and 2 * list(map(type, held)).count(list) > len(held):
-            yield from batches_between(sources, keys[0], end)
+            yield from batches_between(cast("Sequence[Scannable[SiftedVersion]]", sources), keys[0], end)
             return
         yield keys, held
 

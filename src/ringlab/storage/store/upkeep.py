@@ -101,16 +101,18 @@ class TableUpkeep:
     def corrupt(self, table_ids: Iterable[bytes]) -> str | None:
         """Injects a fault: flips a byte in one undamaged block. Returns its file, if there is one."""
         blocks = [
-            (sstable.name, offset)
+            (sstable, offset)
             for table in map(self._tables.get_known, table_ids)
             for sstable in table.sstables
             for offset in sstable.sound_blocks()
         ]
         if not blocks:
             return None
-        name, offset = self._host.random.choice(blocks)
-        self._host.disk.corrupt(name, offset)
-        return name
+        sstable, offset = self._host.random.choice(blocks)
+        # Cassandra has no second copy of the values, so a scan must not get around the damage through one.
+        for each in [offset, *sstable.column_blocks_over(offset)]:
+            self._host.disk.corrupt(sstable.name, each)
+        return sstable.name
 
     def stats(self) -> dict[bytes, TableStats]:
         return {
