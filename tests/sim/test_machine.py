@@ -2,10 +2,12 @@
 
 import gc
 import weakref
+from unittest import TestCase
 
 import pytest
 
 from ringlab import Simulation
+from ringlab.model.errors import InvalidRequest
 from ringlab.util.user_errors import ConnectionLost
 
 QUERY = "SELECT key FROM system.local"
@@ -32,4 +34,11 @@ def test_a_node_that_restarts_serves_on_none_of_its_old_tasks():
     cluster.start("n1")
     with pytest.raises(ConnectionLost):
         lost.result()
+    assert cluster.execute(QUERY) == [("local",)]
+
+
+def test_a_node_serves_on_after_unittest_has_cleared_the_frames_of_an_error():
+    cluster = Simulation(nodes=1)
+    with TestCase().assertRaises(InvalidRequest):
+        cluster.execute("SELECT * FROM no.such")
     assert cluster.execute(QUERY) == [("local",)]

@@ -212,6 +212,8 @@ class Machine(logging.Handler):
                     self._end(outcome, ConnectionLost(f"the connection to {self._node_name} was reset"))
             except Exception as error:
                 self._end(outcome, error)
+                # The caller may clear the frames of the error's traceback, which would close this task.
+                return
             if len(idle) >= _MOST_IDLE_TASKS:
                 return
             del outcome, work  # An idle task must not keep a large result alive.
