@@ -11,6 +11,7 @@ from ringlab.config.spec import ClusterSpec
 from ringlab.host.tls import Tls
 from ringlab.pytest_plugin.schema import create_keyspace, statements
 from ringlab.pytest_plugin.shared import SharedCluster
+from ringlab.util.user_errors import UsageError
 from tests.support.paths import ROOT
 
 EXAMPLE = ROOT / "examples" / "likes"
@@ -210,6 +211,15 @@ def test_a_statement_of_the_schema_may_answer_with_a_user_defined_type():
     with SharedCluster(ClusterSpec.build(nodes=1)) as cluster:
         create_keyspace(cluster, "app", schema)
         assert cluster.connect().execute("SELECT v.x FROM app.t").one() == (1,)
+
+
+def test_a_connection_that_is_lost_during_the_schema_is_told_with_the_line():
+    with SharedCluster(ClusterSpec.build(nodes=1)) as cluster:
+        cluster.link("n1", "client", kind="ack", reset=True)
+        with pytest.raises(UsageError, match="ringlab_schema, line 2: n1 does not answer"):
+            create_keyspace(
+                cluster, "app", "CREATE TABLE t (k int PRIMARY KEY);\nINSERT INTO t (k) VALUES (1)"
+            )
 
 
 def test_mistakes_are_told_in_a_line(project):

@@ -10,7 +10,7 @@ from ringlab.cluster.driver_access import DriverAccess
 from ringlab.cluster.real.driver_client import DRIVER_ERRORS
 from ringlab.cql.parse.script import statements
 from ringlab.pytest_plugin.housekeeping import housekeeping
-from ringlab.util.user_errors import UsageError
+from ringlab.util.user_errors import ConnectionLost, UsageError
 
 Sources = str | Path | Sequence[str | Path]  # A string is CQL, and a Path names a file of it.
 
@@ -28,7 +28,7 @@ def create_keyspace(cluster: DriverAccess, name: str, schema: Sources) -> None:
             for start, statement in statements(script):
                 try:
                     execute(statement)
-                except DRIVER_ERRORS as error:
+                except (ConnectionLost, *DRIVER_ERRORS) as error:
                     line = script.count("\n", 0, start) + 1
                     raise UsageError(f"{origin}, line {line}: {error}") from None
 
