@@ -1,4 +1,4 @@
-"""The tasks on which a simulated machine serves its calls."""
+"""How a simulated machine serves its calls."""
 
 import gc
 import weakref
@@ -13,7 +13,7 @@ from ringlab.util.user_errors import ConnectionLost
 QUERY = "SELECT key FROM system.local"
 
 
-def test_after_a_burst_few_tasks_stay_and_none_keeps_a_result():
+def test_a_burst_leaves_no_task_and_no_result():
     cluster = Simulation(nodes=1)
     tasks = cluster.backend.machines["n1"].host._tasks
     before = len(tasks)
@@ -22,11 +22,11 @@ def test_after_a_burst_few_tasks_stay_and_none_keeps_a_result():
     results = [weakref.ref(each.result()) for each in burst]
     del burst
     gc.collect()
-    assert len(tasks) < before + 10
+    assert len(tasks) <= before
     assert not any(each() for each in results)
 
 
-def test_a_node_that_restarts_serves_on_none_of_its_old_tasks():
+def test_a_call_is_lost_with_its_node_and_the_next_is_served():
     cluster = Simulation(nodes=1)
     cluster.execute(QUERY)
     lost = cluster.submit(QUERY, node="n1")

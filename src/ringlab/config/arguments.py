@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property, partial, wraps
 from inspect import Parameter, isfunction, signature
-from operator import call, is_not
+from operator import call
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -59,7 +59,6 @@ def _names_a_file(path: str | os.PathLike[str]) -> None:
 
 
 _PASSES_ON = "passes_on"
-_anything: _Fits = partial(is_not, object())  # It is always true, with no call in Python.
 
 FilePath = Annotated[str | os.PathLike[str], _names_a_file]
 Timestamp = Annotated[int, between(1 - 2**63, 2**63 - 1)]  # Microseconds. The least bigint means "none".
@@ -214,7 +213,7 @@ def _test_of(annotation: Any) -> _Fits:
     """Returns a test of whether a value has the type. The test raises ValueError if it breaks a rule."""
     origin, parts = get_origin(annotation), get_args(annotation)
     if annotation in (Any, object):
-        return _anything
+        return lambda _: True
     if annotation in (int, float):
         numbers = (int, annotation)
         return lambda value: isinstance(value, numbers) and type(value) is not bool

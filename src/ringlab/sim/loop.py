@@ -165,7 +165,8 @@ class VirtualLoop(_Base):  # type: ignore[misc]
         assert failure
         raise failure
 
-    get_debug = bool  # Every new future asks. This answers False, and is quicker than a method.
+    def get_debug(self) -> bool:
+        return False
 
     def is_closed(self) -> bool:
         return False

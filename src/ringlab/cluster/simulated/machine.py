@@ -26,9 +26,6 @@ from ringlab.storage.files.ring_file import view_in
 from ringlab.util.user_errors import ClientTimeout, ConnectionLost
 
 Work = Callable[[Node], Awaitable[Any]]
-_Call = tuple[asyncio.Future[Any], Work]  # The work, after the future for its outcome.
-
-_MOST_IDLE_TASKS = 8
 
 
 class Launch(NamedTuple):
@@ -60,8 +57,6 @@ class Machine(logging.Handler):
         self._client_calls: set[asyncio.Future[Any]] = (
             set()
         )  # Those of them that a power loss leaves hanging.
-        # Tasks that have ended a call, and wait for another. Waking one is quicker than starting one.
-        self._idle_tasks: list[asyncio.Future[_Call]] = []
         self._orphans: list[Packets] = []  # The connections of processes that have ended.
         self._resources: MachineResources | None = None
         self._dropped = self._shed = self._hints = 0  # As of when its last process ended.
@@ -80,7 +75,6 @@ class Machine(logging.Handler):
             self._resources = resources.of(config.local.member)
             self.host.limit(resources, config.local.member, config.settings, is_cold=not config.founding)
         self.alive = True
-        self._idle_tasks = []
         self.host.listeners = self._listeners
         self.host.links.match_counts = self.match_counts
         self.host.log.addHandler(self)
@@ -168,15 +162,11 @@ class Machine(logging.Handler):
         """
         loop = self._network.loop
         outcome = outcome or loop.create_future()
-        self._calls[outcome] = (
-            None
-            if timeout is None
-            else loop.schedule(loop.now + timeout, ScheduledCall(self.give_up, (outcome,)))
-        )
+        self._calls[outcome] = None if timeout is None else loop.call_later(timeout, self.give_up, outcome)
         if from_client:
             self._client_calls.add(outcome)
         if self.alive:
-            self.host.call_later(self._network.latency, partial(self._arrive, (outcome, work)))
+            self.host.call_later(self._network.latency, lambda: self.host.spawn(self._serve(outcome, work)))
             return outcome
         refuse = partial(self._end, outcome, ConnectionLost(f"{self._node_name} is not running"))
         if not from_client:
@@ -195,30 +185,14 @@ class Machine(logging.Handler):
             f"{moment:%F %T,%f}"[:-3] + f" {record.name} {record.levelname} {record.getMessage()}"
         )
 
-    def _arrive(self, call: _Call) -> None:
-        if self._idle_tasks:
-            self._idle_tasks.pop().set_result(call)
-        else:
-            self.host.spawn(self._serve(*call))
-
     async def _serve(self, outcome: asyncio.Future[Any], work: Work) -> None:
-        """Serves this call, and then those that `_arrive` hands over."""
-        node, idle = self.node, self._idle_tasks
-        while True:
-            try:
-                self._end(outcome, await work(node))
-            except Lost as lost:
-                if lost.reset:
-                    self._end(outcome, ConnectionLost(f"the connection to {self._node_name} was reset"))
-            except Exception as error:
-                self._end(outcome, error)
-                # The caller may clear the frames of the error's traceback, which would close this task.
-                return
-            if len(idle) >= _MOST_IDLE_TASKS:
-                return
-            del outcome, work  # An idle task must not keep a large result alive.
-            idle.append(self._network.loop.create_future())
-            outcome, work = await idle[-1]
+        try:
+            self._end(outcome, await work(self.node))
+        except Lost as lost:
+            if lost.reset:
+                self._end(outcome, ConnectionLost(f"the connection to {self._node_name} was reset"))
+        except Exception as error:
+            self._end(outcome, error)
 
     def _end(self, outcome: asyncio.Future[Any], result: object) -> None:
         self._client_calls.discard(outcome)
