@@ -11,7 +11,7 @@ A cell's *path* says which element it is, and paths sort as the elements do.
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
+from itertools import repeat
 from typing import NamedTuple
 from zlib import crc32
 
@@ -133,7 +133,9 @@ def value_of(column: ColumnMetadata, row: Row, now: int) -> bytes | None:
         return type.pack(_keys_at(paths))
     values = [cells[path].value for path in paths]
     if isinstance(type, MapOf):
-        return type.pack([*chain.from_iterable(zip(_keys_at(paths), values, strict=True))])
+        entries = values * 2
+        entries[::2], entries[1::2] = _keys_at(paths), values
+        return type.pack(entries)
     if isinstance(type, UserType):
         fields = dict(zip(map(int.from_bytes, paths), values, strict=True))
         return type.pack([fields.get(index) for index in range(len(type.fields))])

@@ -7,6 +7,7 @@ from itertools import chain
 from ringlab.model import errors
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Result, Rows, SchemaChange
+from ringlab.model.types.composite import join
 from ringlab.native.wire import (
     V4,
     V5,
@@ -14,7 +15,6 @@ from ringlab.native.wire import (
     Opcode,
     Response,
     address,
-    all_nullable_bytes,
     integer,
     nullable_bytes,
     short,
@@ -134,7 +134,7 @@ def _rows(rows: Rows, version: int, skip_metadata: bool, known_metadata_id: byte
     if rows.paging_state is not None:
         flags, metadata = flags | _MORE_PAGES, nullable_bytes(rows.paging_state) + metadata
     head = _ROWS, integer(flags), integer(len(rows.columns)), metadata, integer(len(rows.rows))
-    return b"".join([*head, *all_nullable_bytes([*chain.from_iterable(rows.rows)])])
+    return b"".join([*head, join(chain.from_iterable(rows.rows))])
 
 
 def _metadata(columns: Sequence[ColumnSpec], version: int) -> tuple[int, bytes, bytes]:

@@ -4,7 +4,6 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from ipaddress import ip_address
-from typing import Any
 
 from msgspec import Struct
 
@@ -23,7 +22,6 @@ TRACE_KEY = "ringlab-trace"
 HEADER = struct.Struct(">BBhBI")
 _BYTE, _SHORT, _INT, _LONG = map(struct.Struct, (">B", ">H", ">i", ">q"))
 _NULL = _INT.pack(-1)
-_SHORT_SIZES = list(map(_INT.pack, range(256)))
 _LONGEST_STRING = 0xFFFF
 _TRUNCATED = "Not enough bytes to read the request"
 
@@ -262,17 +260,6 @@ def short_bytes(data: bytes) -> bytes:
 
 def nullable_bytes(data: bytes | None) -> bytes:
     return _NULL if data is None else integer(len(data)) + data
-
-
-def all_nullable_bytes(values: list[Any]) -> list[bytes]:
-    """Returns parts that join to the `nullable_bytes` of each value, without a call for each."""
-    try:
-        sizes = [_SHORT_SIZES[len(data)] for data in values]
-    except (TypeError, IndexError):  # A value is null or long.
-        return [_NULL if data is None else integer(len(data)) + data for data in values]
-    parts = values * 2
-    parts[::2], parts[1::2] = sizes, values
-    return parts
 
 
 def string(text: str) -> bytes:

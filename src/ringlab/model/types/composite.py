@@ -4,12 +4,14 @@ import struct
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle
+from typing import Any
 
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types.base import EMPTY, MARSHAL, PRESENT, CqlType, terminated, unterminated
 from ringlab.model.types.strings import BLOB
 
 _NULL = b"\xff\xff\xff\xff"
+_SHORT_SIZES = [size.to_bytes(4) for size in range(256)]
 _size_at = struct.Struct(">i").unpack_from
 _unsigned_size_at = struct.Struct(">I").unpack_from
 
@@ -18,8 +20,18 @@ _END, _NULL_ELEMENT, _ELEMENT = b"\x00", b"\x01", b"\x02"
 
 
 def join(elements: Iterable[bytes | None]) -> bytes:
-    """Packs elements one after another, each preceded by its length, or by -1 if it is null."""
-    return b"".join([_NULL if data is None else len(data).to_bytes(4) + data for data in elements])
+    """Packs elements one after another, each preceded by its length, or by -1 if it is null.
+
+    The native protocol packs the values of rows in the same way.
+    """
+    values: list[Any] = list(elements)
+    try:
+        sizes = [_SHORT_SIZES[len(data)] for data in values]
+    except (TypeError, IndexError):  # A value is null or long.
+        return b"".join([_NULL if data is None else len(data).to_bytes(4) + data for data in values])
+    parts = values * 2
+    parts[::2], parts[1::2] = sizes, values
+    return b"".join(parts)
 
 
 def split(data: bytes, offset: int = 0) -> Iterator[bytes | None]:
