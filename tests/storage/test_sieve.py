@@ -1,4 +1,4 @@
-"""A read that uses vectors answers and counts as one that visits each row does."""
+"""A read that uses column values answers and counts as one that visits each row does."""
 
 import math
 from dataclasses import replace
@@ -132,7 +132,7 @@ def values_of(result, column):
     for fragment in result.fragments:
         for item in fragment.partition.rows:
             is_row = isinstance(item, Row)
-            values += values_in(column, [item]) if is_row else item.values(column.vector_name)
+            values += values_in(column, [item]) if is_row else item.values(column.values_name)
     return values
 
 
@@ -193,7 +193,7 @@ def test_a_filter_reads_little_of_an_sstable_and_can_do_without_column_blocks(pa
 
 
 @pytest.mark.parametrize("partitions", [1, 100])
-def test_a_scan_meets_a_corrupted_block_although_it_needs_only_vectors(partitions):
+def test_a_scan_meets_a_corrupted_block_although_it_needs_only_column_values(partitions):
     rig = Rig()
     rig.write(*(insert(n % partitions, n, n) for n in range(2000)))
     rig.flush()
@@ -205,7 +205,7 @@ def test_a_scan_meets_a_corrupted_block_although_it_needs_only_vectors(partition
 
 
 @pytest.mark.parametrize("partitions", [1, 20, 600])
-def test_a_write_drops_the_vectors_that_it_outdates(partitions):
+def test_a_write_drops_the_column_values_that_it_outdates(partitions):
     rig = Rig()
     rig.write(*(insert(c % partitions, c, 0, w=bytes(100)) for c in range(600)))
     for c in range(0, 600, 97):
@@ -214,11 +214,11 @@ def test_a_write_drops_the_vectors_that_it_outdates(partitions):
         assert rig.rows(filters=above(c)) == [(c % partitions, c, c + 1)]
 
 
-def test_a_memtable_keeps_vectors_within_half_of_its_own_size():
+def test_a_memtable_keeps_column_values_within_half_of_its_own_size():
     rig = Rig()
     rig.write(*(insert(0, c, c, w=bytes(20)) for c in range(600)))
     (memtable,) = rig.store._tables[TABLE.id].memtables
     for c in range(0, 600, 20):
         rig.read(after=Cursor(key(0), position(c)), filters=(Filter("w", "=", (b"",)),))
-        kept = [vector for held in memtable.vectors.by_bucket.values() for _, vector in held.values()]
+        kept = [values for held in memtable.kept_values.by_bucket.values() for _, values in held.values()]
         assert 0 < 60 * sum(map(len, kept)) < memtable.heap_bytes / 2

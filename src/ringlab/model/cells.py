@@ -123,25 +123,25 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
         return Row(self.position, self.clustering, cells, self.liveness, self.deletion, collections)
 
 
-# A *vector* is one column's value in each of many consecutive rows.
-VectorName = str | int
-Vectors = dict[VectorName, list[bytes | None]]
+# *Column values* are one column's value in each of many consecutive rows.
+ValuesName = str | int
+ValuesByColumn = dict[ValuesName, list[bytes | None]]
 
-POSITIONS = "\0"  # Names the vector of the rows' positions. Only ColumnRows that were decoded have it.
+POSITIONS = "\0"  # Names the rows' positions, which only ColumnRows that were decoded have.
 NO_BYTES = Raw()  # In a list of encoded rows, this holds the place of a row that an earlier item includes.
 
 
 class ColumnRows:
     """Live rows as the values of a few columns, which is all that most queries need.
 
-    They are the rows from `first` up to and not including `beyond`, of vectors that other rows may share.
+    They are the rows from `first` up to and not including `beyond`, of lists that other rows may share.
     They stand among the rows of a partition that a node has read for a query of its own.
     """
 
-    __slots__ = ("beyond", "encoded", "first", "vectors")
+    __slots__ = ("beyond", "by_column", "encoded", "first")
 
-    def __init__(self, vectors: Vectors, first: int, beyond: int, encoded: Raw = NO_BYTES) -> None:
-        self.vectors = vectors
+    def __init__(self, by_column: ValuesByColumn, first: int, beyond: int, encoded: Raw = NO_BYTES) -> None:
+        self.by_column = by_column
         self.first = first
         self.beyond = beyond
         self.encoded = encoded  # The whole rows, end to end, if they were read.
@@ -151,10 +151,10 @@ class ColumnRows:
 
     def __getitem__(self, part: slice) -> "ColumnRows":
         """Both ends of the slice must be given, and must lie within the rows."""
-        return ColumnRows(self.vectors, self.first + part.start, self.first + part.stop)
+        return ColumnRows(self.by_column, self.first + part.start, self.first + part.stop)
 
-    def values(self, name: VectorName) -> list[bytes | None]:
-        return self.vectors[name][self.first : self.beyond]
+    def values(self, name: ValuesName) -> list[bytes | None]:
+        return self.by_column[name][self.first : self.beyond]
 
 
 class Partition(Struct, frozen=True, array_like=True, gc=False):

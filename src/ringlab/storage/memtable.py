@@ -38,7 +38,7 @@ from ringlab.model.reconcile import (
 from ringlab.model.schema.tables import Table
 from ringlab.storage.files.blocks import HASH_SIZE
 from ringlab.storage.files.statistics import NEVER, deletion_times
-from ringlab.storage.finding.kept_vectors import KeptVectors
+from ringlab.storage.finding.kept_values import KeptValues
 from ringlab.storage.index import Indexer
 from ringlab.storage.merge import LARGE_CHUNK_BYTES, NO_TIMESTAMP, PartitionVersion, SourceBatch, decorate_key
 from ringlab.storage.row_encoding import (
@@ -83,7 +83,7 @@ class Memtable:
         self.indexes: dict[bytes, SortedList[bytes]] = {index.id: SortedList() for index in table.indexes}
         # For each column that a vector search has loaded: the partitions written since, with their rows.
         self.changed: dict[str, defaultdict[bytes, set[bytes]]] = {}
-        self.vectors = KeptVectors()
+        self.kept_values = KeptValues()
         self.heap_bytes = 0
         self.min_timestamp = NO_TIMESTAMP
         # Only `only_purge_repaired_tombstones` needs this. For other tables it is the safe value of zero.
@@ -95,8 +95,8 @@ class Memtable:
             update = merge((update,))  # A DELETE's ranges may be empty, or touch.
             encoded = encode(update)
         decorated_key = decorate_key(update.key)
-        if self.vectors.by_bucket:
-            self.vectors.drop(decorated_key)
+        if self.kept_values.by_bucket:
+            self.kept_values.drop(decorated_key)
         held = self._partitions.get(decorated_key)
         if isinstance(held, _WidePartition):
             growth = held.apply(update)

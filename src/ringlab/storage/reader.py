@@ -18,6 +18,7 @@ from ringlab.model.read_command import (
 )
 from ringlab.model.reconcile import clip
 from ringlab.model.schema.tables import ColumnMetadata, Table
+from ringlab.storage.column_decoding import can_decode
 from ringlab.storage.errors import StorageError
 from ringlab.storage.finding.kept_orders import KeptOrders
 from ringlab.storage.finding.key_windows import KeysByPrefix
@@ -39,7 +40,6 @@ from ringlab.storage.merge import (
     versions_between,
 )
 from ringlab.storage.row_encoding import Sifted, StoredChunk, decode_and_measure
-from ringlab.storage.vector_decoding import can_decode
 
 _NOTHING = LocalRead(ReadResult([]), 0, 0)
 
@@ -140,7 +140,7 @@ class _Finder:
     def _sift(
         self, sources: Sequence[SortedTable], sieve: Sieve | Picker, start: bytes, end: bytes
     ) -> Iterator[Chunks]:
-        """Does the work of `scan` with the help of the sources' vectors."""
+        """Does the work of `scan` with the help of the sources' column values."""
         gatherer, views = self._gatherer, [sifted(source, sieve) for source in sources]
         found: Iterable[tuple[bytes, Sequence[SiftedVersion]]]
         if isinstance(self._command.span, bytes):

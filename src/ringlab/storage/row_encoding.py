@@ -14,11 +14,11 @@ from typing import Any, TypeGuard, cast
 
 from msgspec import Raw, Struct, msgpack
 
-from ringlab.model.cells import EXPIRING, NO_BYTES, POSITIONS, ColumnRows, Partition, Row, Vectors
+from ringlab.model.cells import EXPIRING, NO_BYTES, POSITIONS, ColumnRows, Partition, Row, ValuesByColumn
 from ringlab.model.codec import encode, encode_by_name
 from ringlab.model.read_command import Fragment, ReadResult
 from ringlab.model.schema.tables import ColumnMetadata
-from ringlab.storage.vector_decoding import can_decode, vector_decoder
+from ringlab.storage.column_decoding import can_decode, column_decoder
 
 
 class EncodedRows(Struct, frozen=True, gc=False):
@@ -42,7 +42,7 @@ class EncodedRows(Struct, frozen=True, gc=False):
 
 
 class SiftedRun(Struct, frozen=True, gc=False):
-    """Consecutive chunks that a read knows by their vectors. Their all-live rows are numbered from zero."""
+    """Consecutive chunks that a read knows by a few columns. Their all-live rows are numbered from zero."""
 
     counts: list[int]  # The rows of each chunk, or zero if it is not all-live.
     starts: list[int]  # How many rows come before each chunk, and how many there are in all.
@@ -51,7 +51,7 @@ class SiftedRun(Struct, frozen=True, gc=False):
     survivors: list[int] = []  # The numbers of the rows that may pass, in order.
     row_sizes: dict[int, bytes] = {}  # The `row_sizes` of some chunks, by number.
     # A read for an aggregate has these two.
-    vectors: Vectors = {}
+    by_column: ValuesByColumn = {}
     bytes_before: dict[int, int] = {}  # For each of the `starts`, the `all_live_bytes` of the earlier rows.
 
     def rows(self, numbers: Sequence[int]) -> list[Row]:
@@ -366,11 +366,11 @@ def _with_rows_decoded(partition: Partition, columns: Sequence[ColumnMetadata] |
 
 
 def _as_column_rows(encoded: list[bytes], columns: Sequence[ColumnMetadata]) -> ColumnRows:
-    decoder = vector_decoder(tuple([column.vector_name for column in columns]))
+    decoder = column_decoder(tuple([column.values_name for column in columns]))
     whole = b"".join(encoded)
     rows = decoder.rows(_LONG_ARRAY + len(encoded).to_bytes(4) + whole)
-    vectors = decoder.vectors(rows) | {POSITIONS: [row.position for row in rows]}
-    return ColumnRows(vectors, 0, len(rows), Raw(whole))
+    by_column = decoder.by_column(rows) | {POSITIONS: [row.position for row in rows]}
+    return ColumnRows(by_column, 0, len(rows), Raw(whole))
 
 
 def _with_raws(chunk: EncodedRows) -> Partition:

@@ -67,7 +67,7 @@ def test_rows_sent_without_being_decoded_agree_with_the_model(miniature, monkeyp
     assert len(packed) > 100
 
 
-def test_groups_folded_from_vectors_are_those_folded_from_rows(monkeypatch):
+def test_groups_folded_from_column_values_are_those_folded_from_rows(monkeypatch):
     """A replica that is watched decodes every row."""
     random, used, values = Random(0), [], ColumnRows.values
     monkeypatch.setattr(ColumnRows, "values", lambda *arguments: used.append(1) or values(*arguments))

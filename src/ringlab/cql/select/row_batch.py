@@ -51,7 +51,7 @@ BatchReader = Callable[[RowBatch, Binding], Values]
 
 
 def batch_reader(column: ColumnMetadata, key_columns: int) -> BatchReader:
-    read, name = column_reader(column, key_columns), column.vector_name
+    read, name = column_reader(column, key_columns), column.values_name
 
     def values(batch: RowBatch, binding: Binding) -> Values:
         if not batch.has_column_rows:

@@ -64,8 +64,8 @@ class ColumnMetadata:
         return f"{self.kind} {self.position}" if self.position >= 0 else f"cells {self.cell_name}"
 
     @property
-    def vector_name(self) -> str | int:
-        """Names a vector of its values. A key's column can be renamed, so it goes by its position."""
+    def values_name(self) -> str | int:
+        """Names its values in many rows. A key's column can be renamed, so it goes by its position."""
         if self.kind == "regular":
             return self.cell_name
         return self.position if self.kind == "clustering" else -1 - self.position

@@ -310,4 +310,4 @@ class PartialAggregator:
         if not isinstance(rows, ColumnRows):
             return rows[index].position
         columns = range(len(self._table.clustering))
-        return self._table.position([rows.vectors[at][rows.first + index] or b"" for at in columns])
+        return self._table.position([rows.by_column[at][rows.first + index] or b"" for at in columns])

@@ -247,8 +247,8 @@ class ReadExecutor:
         context, command = self._context, self._command
         columns, keeps_encoded = context.columns if self._digests else None, self._keeps_encoded()
         try:
-            from_vectors = columns if context.is_aggregate else None
-            read = serve_read(context.services, command, context.trace, keeps_encoded, from_vectors)
+            stored_columns = columns if context.is_aggregate else None
+            read = serve_read(context.services, command, context.trace, keeps_encoded, stored_columns)
         except STORAGE_ERRORS as error:
             return failure(context.services, error)
         if not keeps_encoded:

@@ -1,14 +1,14 @@
 """An SSTable stores its short values a second time, column by column, so that a scan need not read rows.
 
 A *column block* describes consecutive entries of the run of partitions. It has their keys, and for each
-column a vector: the column's value in every row of those entries that are all-live chunks.
+column its value in every row of those entries that are all-live chunks.
 """
 
 from collections.abc import Callable, Sequence
 
 from msgspec import Raw, Struct, msgpack
 
-from ringlab.model.cells import Row, VectorName
+from ringlab.model.cells import Row, ValuesName
 from ringlab.model.codec import encode
 from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import COUNTER, CqlType, Scalar
@@ -22,31 +22,31 @@ BLOCK_ROWS = 768
 FEWEST_ROWS = 128  # Fewer rows are filtered quickly enough without a column block.
 _BLOCK_BYTES = 256 << 10  # It also ends at this many bytes of rows, since the writer holds them in memory.
 _MANY_ROWS = 16  # To find one of fewer rows in a chunk, a read steps over the others.
-_LONGEST_VALUES = 32  # A column whose values are longer on average gets no vector.
+_LONGEST_VALUES = 32  # A column whose values are longer on average is left out.
 
-Vector = BytePlanes | list[bytes | None]  # Integers are in planes, unless one of them is null or empty.
+ColumnValues = BytePlanes | list[bytes | None]  # Integers are in planes, unless one of them is null or empty.
 
 
 class ColumnBlock(Struct, frozen=True, array_like=True, gc=False):
-    """The vectors are left encoded, since a read needs only one."""
+    """Each column's values are left encoded, since a read needs few of the columns."""
 
     keys: list[bytes]
     counts: list[int]  # The number of rows in each entry, or zero if it is not an all-live chunk.
     live_bytes: list[int]  # What the live header of each entry says, or else zero.
-    vectors: dict[VectorName, Raw]
+    by_column: dict[ValuesName, Raw]
     row_sizes: dict[int, bytes]  # By the number of an entry: its `row_sizes`, if it has many rows.
 
 
 decode_column_block = msgpack.Decoder(ColumnBlock).decode
-decode_vector: Callable[[Raw], Vector] = msgpack.Decoder(BytePlanes | list[bytes | None]).decode
+decode_values: Callable[[Raw], ColumnValues] = msgpack.Decoder(BytePlanes | list[bytes | None]).decode
 
 
-def has_vector(column: ColumnMetadata) -> bool:
+def has_column_values(column: ColumnMetadata) -> bool:
     """Whether the column's value in a row is one scalar that is stored as it is."""
     return column.kind != "static" and isinstance(column.type, Scalar) and column.type is not COUNTER
 
 
-def as_vector(type: CqlType, values: list[bytes | None]) -> Vector:
+def as_column_values(type: CqlType, values: list[bytes | None]) -> ColumnValues:
     if isinstance(type, Integer) and values:
         packed = b"".join(filter(None, values))
         if len(packed) == type.size * len(values):
@@ -54,10 +54,10 @@ def as_vector(type: CqlType, values: list[bytes | None]) -> Vector:
     return values
 
 
-def is_short(vector: Vector) -> bool:
-    """Whether the vector is worth storing or keeping."""
-    return isinstance(vector, BytePlanes) or sum(map(len, filter(None, vector))) <= _LONGEST_VALUES * len(
-        vector
+def is_short(values: ColumnValues) -> bool:
+    """Whether the values are worth storing or keeping."""
+    return isinstance(values, BytePlanes) or sum(map(len, filter(None, values))) <= _LONGEST_VALUES * len(
+        values
     )
 
 
@@ -70,7 +70,7 @@ class ColumnBlockWriter:
         self._columns = [
             column
             for column in table.columns.values()
-            if column.kind != "partition_key" and has_vector(column)
+            if column.kind != "partition_key" and has_column_values(column)
         ]
         self._index = BlockIndex([], [], [], b"")
         self._keys: list[bytes] = []
@@ -101,8 +101,8 @@ class ColumnBlockWriter:
     def end_block(self) -> None:
         keys, counts, index = self._keys, self._counts, self._index
         is_useful = len(self._rows) >= FEWEST_ROWS and 2 * counts.count(0) <= len(counts)
-        vectors = self._vectors() if is_useful else {}
-        sealed = seal(self._block(vectors)) if vectors else b""
+        by_column = self._by_column() if is_useful else {}
+        sealed = seal(self._block(by_column)) if by_column else b""
         if sealed or not index.sizes or index.sizes[-1]:
             index.offsets.append(self._write(sealed))
             index.sizes.append(len(sealed))
@@ -110,25 +110,25 @@ class ColumnBlockWriter:
         self._keys, self._counts, self._chunks, self._rows, self._bytes = [], [], [], [], 0
         self.is_full = False
 
-    def _block(self, vectors: dict[VectorName, Raw]) -> ColumnBlock:
+    def _block(self, by_column: dict[ValuesName, Raw]) -> ColumnBlock:
         counts, chunks = self._counts, self._chunks
         sizes = iter(live_bytes_of(list(filter(None, chunks))))
         live_bytes = [next(sizes) if count else 0 for count in counts]
         many = {
             number: row_sizes(chunks[number]) for number, count in enumerate(counts) if count >= _MANY_ROWS
         }
-        return ColumnBlock(self._keys, counts, live_bytes, vectors, many)
+        return ColumnBlock(self._keys, counts, live_bytes, by_column, many)
 
-    def _vectors(self) -> dict[VectorName, Raw]:
-        """The first row shows which columns are worth a vector: those that it has, with short values."""
-        vectors = {}
+    def _by_column(self) -> dict[ValuesName, Raw]:
+        """The first row shows which columns are worth storing: those that it has, with short values."""
+        by_column = {}
         for column in self._columns:
             first = values_in(column, self._rows[:1])
             if first != [None] and is_short(first):
-                vector = as_vector(column.type, values_in(column, self._rows))
-                if is_short(vector):
-                    vectors[column.vector_name] = Raw(encode(vector))
-        return vectors
+                values = as_column_values(column.type, values_in(column, self._rows))
+                if is_short(values):
+                    by_column[column.values_name] = Raw(encode(values))
+        return by_column
 
 
 def values_in(column: ColumnMetadata, rows: list[Row]) -> list[bytes | None]:

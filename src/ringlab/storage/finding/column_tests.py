@@ -1,4 +1,4 @@
-"""Makes a vector of one column from encoded rows, and tests the filters on that column against a vector."""
+"""Takes one column's values out of encoded rows, and tests the filters on that column against them."""
 
 from collections.abc import Sequence
 from itertools import chain, islice
@@ -8,11 +8,11 @@ from ringlab.model.read_command import COMPARISONS, Filter, compares_plainly
 from ringlab.model.schema.tables import Table
 from ringlab.model.types.numbers import Integer
 from ringlab.ring.token import split_key
+from ringlab.storage.column_decoding import can_decode, column_decoder
 from ringlab.storage.files.byte_planes import BytePlanes
-from ringlab.storage.files.column_blocks import Vector, as_vector, has_vector
-from ringlab.storage.finding.kept_vectors import CountedVector
+from ringlab.storage.files.column_blocks import ColumnValues, as_column_values, has_column_values
+from ringlab.storage.finding.kept_values import CountedValues
 from ringlab.storage.row_encoding import LiveChunk, as_msgpack_list
-from ringlab.storage.vector_decoding import can_decode, vector_decoder
 
 _LONGEST_IN = 32  # A longer IN is not sieved, since its values are converted again for each call.
 
@@ -22,26 +22,26 @@ class ColumnTest:
 
     def __init__(self, table: Table, conditions: Sequence[Filter]) -> None:
         self.column = column = table.columns[conditions[0].column]
-        self.name = column.vector_name
+        self.name = column.values_name
         self._key_width = len(table.partition_key)
         self._conditions = conditions
         self._operands = [value for each in conditions for value in each.values]
         self._ranges = _integer_ranges(conditions) if isinstance(column.type, Integer) else []
-        self._decoder = vector_decoder(() if column.kind == "partition_key" else (self.name,))
+        self._decoder = column_decoder(() if column.kind == "partition_key" else (self.name,))
 
-    def vector_of(self, chunks: Sequence[LiveChunk]) -> CountedVector:
-        """Decodes only the column. Returns how many rows each chunk has, and their vector."""
+    def values_of(self, chunks: Sequence[LiveChunk]) -> CountedValues:
+        """Decodes only the column. Returns how many rows each chunk has, and their values."""
         partitions = self._decoder.partitions(as_msgpack_list(list(filter(None, chunks))))
         counts = [len(each.rows) for each in partitions]
         if len(counts) < len(chunks):
             found = iter(counts)
             counts = [next(found) if chunk else 0 for chunk in chunks]
-        return counts, as_vector(self.column.type, self._values(partitions))
+        return counts, as_column_values(self.column.type, self._values(partitions))
 
     def _values(self, partitions: list[Any]) -> list[bytes | None]:
         """Returns the column's value in each row, or None."""
         if self.column.kind != "partition_key":
-            return self._decoder.vectors([*chain.from_iterable([each.rows for each in partitions])])[
+            return self._decoder.by_column([*chain.from_iterable([each.rows for each in partitions])])[
                 self.name
             ]
         values: list[bytes | None] = []
@@ -49,14 +49,14 @@ class ColumnTest:
             values += [split_key(each.key, self._key_width)[self.column.position]] * len(each.rows)
         return values
 
-    def survivors(self, vector: Vector) -> list[int]:
+    def survivors(self, values: ColumnValues) -> list[int]:
         """Returns the indexes of the values that meet the conditions."""
-        if isinstance(vector, BytePlanes):
-            return vector.within(self._ranges)
-        if all(vector):
-            return self._meeting(cast("list[bytes]", vector))
-        present = [index for index, value in enumerate(vector) if value is not None]  # A null meets none.
-        return [present[index] for index in self._meeting([each for each in vector if each is not None])]
+        if isinstance(values, BytePlanes):
+            return values.within(self._ranges)
+        if all(values):
+            return self._meeting(cast("list[bytes]", values))
+        present = [index for index, value in enumerate(values) if value is not None]  # A null meets none.
+        return [present[index] for index in self._meeting([each for each in values if each is not None])]
 
     def _meeting(self, values: list[bytes]) -> list[int]:
         keys = self.column.type.comparables(values + self._operands)
@@ -97,4 +97,8 @@ def can_test(table: Table, condition: Filter) -> bool:
         return False
     if isinstance(column.type, Integer) and not all(condition.values):  # The empty value is not a number.
         return False
-    return has_vector(column) and len(condition.values) <= _LONGEST_IN and compares_plainly(table, condition)
+    return (
+        has_column_values(column)
+        and len(condition.values) <= _LONGEST_IN
+        and compares_plainly(table, condition)
+    )

@@ -1,7 +1,7 @@
-"""Filters all-live rows by vectors of the filtered columns' values, and so without decoding the rows.
+"""Filters all-live rows by the filtered columns' values alone, and so without decoding the rows.
 
-The rows that survive are decoded whole. If the read has filters that no vector has settled, they are then
-tested as any row is.
+The rows that survive are decoded whole. If those values have not settled all the read's filters, the rows are
+then tested as any row is.
 """
 
 from bisect import bisect_left, bisect_right
@@ -12,9 +12,9 @@ from itertools import accumulate, compress, repeat
 from ringlab.model.cells import Row
 from ringlab.model.read_command import COMPARISONS, Filter, RowTest
 from ringlab.model.schema.tables import ColumnMetadata, Table
-from ringlab.storage.files.column_blocks import ColumnBlock, decode_vector
+from ringlab.storage.files.column_blocks import ColumnBlock, decode_values
 from ringlab.storage.finding.column_tests import ColumnTest, can_test
-from ringlab.storage.finding.kept_vectors import CountedVector
+from ringlab.storage.finding.kept_values import CountedValues
 from ringlab.storage.merge import PartitionVersion, undecorate_key
 from ringlab.storage.row_encoding import LiveChunk, Sifted, SiftedRun, decoded_key
 
@@ -23,11 +23,11 @@ from ringlab.storage.row_encoding import LiveChunk, Sifted, SiftedRun, decoded_k
 SiftedVersion = PartitionVersion | Sifted | int
 MergedBatch = tuple[list[bytes], Sequence[SiftedVersion | list[SiftedVersion]]]
 ChunkAt = Callable[[int], LiveChunk]
-# Returns a memtable's kept vector of a column. If it has none, it calls the function, and keeps that.
-KeptVector = Callable[[ColumnMetadata, Callable[[], CountedVector]], CountedVector]
+# Returns a memtable's kept values of a column. If it has none, it calls the function, and keeps those.
+KeptOrDecoded = Callable[[ColumnMetadata, Callable[[], CountedValues]], CountedValues]
 
 _FEWEST_READ = 32  # If other filters may still refuse them, at least this many survivors are read at a time.
-_FEW_LEFT = 0.1  # Reading this share of the rows takes about as long as making another vector.
+_FEW_LEFT = 0.1  # Reading this share of the rows takes about as long as decoding another column.
 
 
 class Sieve:
@@ -48,20 +48,20 @@ class Sieve:
         return cls(tests, None if len(tests) == 1 and len(able) == len(filters) else passes) if able else None
 
     def of_chunks(
-        self, chunks: Callable[[], Sequence[LiveChunk]], chunk_at: ChunkAt, kept: KeptVector
+        self, chunks: Callable[[], Sequence[LiveChunk]], chunk_at: ChunkAt, kept: KeptOrDecoded
     ) -> SiftedRun:
         """Sifts the chunks of a memtable."""
         return _run(
-            self._tests, lambda test: kept(test.column, lambda: test.vector_of(chunks())), chunk_at, {}
+            self._tests, lambda test: kept(test.column, lambda: test.values_of(chunks())), chunk_at, {}
         )
 
     def of_block(self, block: ColumnBlock, chunk_at: ChunkAt) -> SiftedRun | None:
-        """Sifts the chunks of a column block. Returns None if it has no vector of use."""
-        if not (tests := [test for test in self._tests if test.name in block.vectors]):
+        """Sifts the chunks of a column block. Returns None if it has none of the filtered columns."""
+        if not (tests := [test for test in self._tests if test.name in block.by_column]):
             return None
         return _run(
             tests,
-            lambda test: (block.counts, decode_vector(block.vectors[test.name])),
+            lambda test: (block.counts, decode_values(block.by_column[test.name])),
             chunk_at,
             block.row_sizes,
         )
@@ -82,12 +82,12 @@ class Sieve:
         return versions
 
     def sift(self, decorated_keys: list[bytes], chunks: list[bytes]) -> list[SiftedVersion]:
-        """Sifts whole partitions that have no vectors. Each is a chunk with a live header, or no bytes."""
-        run = _run(self._tests, lambda test: test.vector_of(chunks), chunks.__getitem__, {})
+        """Sifts whole partitions by decoding columns. Each is a chunk with a live header, or no bytes."""
+        run = _run(self._tests, lambda test: test.values_of(chunks), chunks.__getitem__, {})
         return self.versions(decorated_keys, run.counts, run.starts, run)
 
     def sift_chunk(self, chunk: LiveChunk) -> Sifted:
-        run = _run(self._tests, lambda test: test.vector_of([chunk]), lambda _: chunk, {})
+        run = _run(self._tests, lambda test: test.values_of([chunk]), lambda _: chunk, {})
         return Sifted(decoded_key(chunk), 0, run.counts[0], run)
 
     def matches(self, chunk: Sifted, wanted: int) -> tuple[list[int], list[Row]]:
@@ -110,14 +110,14 @@ class Sieve:
 
 def _run(
     tests: list[ColumnTest],
-    vector_for: Callable[[ColumnTest], CountedVector],
+    values_for: Callable[[ColumnTest], CountedValues],
     chunk_at: ChunkAt,
     row_sizes: dict[int, bytes],
 ) -> SiftedRun:
     """Applies the tests in turn, until few rows are left."""
-    counts, vector = vector_for(tests[0])
-    starts, survivors = list(accumulate(counts, initial=0)), tests[0].survivors(vector)
+    counts, values = values_for(tests[0])
+    starts, survivors = list(accumulate(counts, initial=0)), tests[0].survivors(values)
     for test in tests[1:]:
         if len(survivors) > _FEW_LEFT * starts[-1]:
-            survivors = sorted({*survivors}.intersection(test.survivors(vector_for(test)[1])))
+            survivors = sorted({*survivors}.intersection(test.survivors(values_for(test)[1])))
     return SiftedRun(counts, starts, chunk_at, survivors, row_sizes)

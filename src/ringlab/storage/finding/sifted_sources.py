@@ -1,6 +1,6 @@
-"""A memtable or an SSTable as one read sees it through the vectors of the columns that it needs.
+"""A memtable or an SSTable as one read sees it through the values of the columns that it needs.
 
-An SSTable stores such vectors, in its column blocks. A memtable keeps those that earlier reads made. Either
+An SSTable stores such values in its column blocks. A memtable keeps those that earlier reads decoded. Either
 way, a filter reads only the rows whose values meet its conditions, and an aggregate need decode none.
 """
 
@@ -14,7 +14,7 @@ from msgspec import Struct
 from ringlab.model.cells import AFTER, Slice
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.storage.files.blocks import Block
-from ringlab.storage.finding.kept_vectors import CountedVector
+from ringlab.storage.finding.kept_values import CountedValues
 from ringlab.storage.finding.picker import Picker
 from ringlab.storage.finding.sieve import MergedBatch, Sieve, SiftedVersion
 from ringlab.storage.memtable import Memtable
@@ -64,7 +64,7 @@ def sifted_batches(
 
 
 class SiftedMemtable:
-    """Sifts a memtable, which keeps the vectors for later reads."""
+    """Sifts a memtable, which keeps the column values for later reads."""
 
     def __init__(self, memtable: Memtable, sieve: Sieve | Picker) -> None:
         self._memtable = memtable
@@ -77,9 +77,9 @@ class SiftedMemtable:
     def batches(self, start: bytes, end: bytes) -> Iterator[SiftedBatch]:
         for keys, versions in self._memtable.batches(start, end):
             if sum([len(each) for each in versions if type(each) is bytes]) > LARGE_CHUNK_BYTES:
-                yield keys, versions  # Making their vectors would copy them all.
+                yield keys, versions  # Decoding a column of them would copy them all.
                 continue
-            chunks, kept = partial(live_chunks_among, versions), partial(self._vector, keys[0], len(keys))
+            chunks, kept = partial(live_chunks_among, versions), partial(self._values, keys[0], len(keys))
             run = self._sieve.of_chunks(chunks, partial(_as_one_chunk, versions), kept)
             yield keys, self._sieve.versions(keys, run.counts, run.starts, run) if run else versions
 
@@ -92,15 +92,15 @@ class SiftedMemtable:
 
     def _sifted(self, decorated_key: bytes, chunk: EncodedRows) -> Sifted | EncodedRows:
         first, count = decorated_key + CHUNK_SEPARATOR + chunk.positions[0], len(chunk.positions)
-        kept = partial(self._vector, first, count)
+        kept = partial(self._values, first, count)
         run = self._sieve.of_chunks(lambda: [chunk], lambda _: chunk, kept)
         return Sifted(chunk.key, 0, count, run) if run else chunk
 
-    def _vector(
-        self, first: bytes, count: int, column: ColumnMetadata, make: Callable[[], CountedVector]
-    ) -> CountedVector:
-        """Returns the vector of so many partitions or rows, from the first on."""
-        kept, name = self._memtable.vectors, (column.vector_name, column.type, count)
+    def _values(
+        self, first: bytes, count: int, column: ColumnMetadata, make: Callable[[], CountedValues]
+    ) -> CountedValues:
+        """Returns the column's values in so many partitions or rows, from the first on."""
+        kept, name = self._memtable.kept_values, (column.values_name, column.type, count)
         if (found := kept.get(first, name)) is None:
             kept.keep(first, name, found := make(), self._memtable.heap_bytes)
         return found
@@ -117,7 +117,7 @@ class _SiftedBlock(Struct, frozen=True, gc=False):
 
 
 class SiftedSSTable:
-    """Sifts an SSTable. Where it has no vector of the column, it gives its partitions as they are stored."""
+    """Sifts an SSTable. Where it has no column block of use, it gives its partitions as they are stored."""
 
     def __init__(self, sstable: SSTable, sieve: Sieve | Picker) -> None:
         self._sstable = sstable

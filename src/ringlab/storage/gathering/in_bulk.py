@@ -198,9 +198,9 @@ class BulkGatherer(Gatherer):
         run, first = chunk.run, chunk.first
         if self.keeps_encoded:
             return padded(
-                ColumnRows(run.vectors, first, first + count, run.encoded(first, first + count)), count
+                ColumnRows(run.by_column, first, first + count, run.encoded(first, first + count)), count
             )
-        return [ColumnRows(run.vectors, first, first + count)]  # type: ignore[list-item]
+        return [ColumnRows(run.by_column, first, first + count)]  # type: ignore[list-item]
 
     def _left_after_columns(self, chunk: Sifted, rows: list[Row]) -> Partition:
         """Does the work of `_left_to_visit` for a chunk that a Picker has seen."""

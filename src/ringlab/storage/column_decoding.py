@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Raw, Struct, defstruct, msgpack
 
-from ringlab.model.cells import VectorName, Vectors
+from ringlab.model.cells import ValuesByColumn, ValuesName
 from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import COUNTER
 
@@ -32,10 +32,10 @@ def can_decode(column: ColumnMetadata) -> bool:
     return not (column.type.multi_cell or column.type is COUNTER or _UNDECODABLE.search(column.cell_name))
 
 
-class VectorDecoder:
+class ColumnDecoder:
     """Its decoders give rows that have only a position, and the columns with these names."""
 
-    def __init__(self, names: Sequence[VectorName]) -> None:
+    def __init__(self, names: Sequence[ValuesName]) -> None:
         self._positions = [name for name in names if isinstance(name, int)]
         fields = {f"cell{number}": name for number, name in enumerate(names) if isinstance(name, str)}
         self._getters = {name: attrgetter(f"cells.{field}.value") for field, name in fields.items()}
@@ -51,14 +51,14 @@ class VectorDecoder:
         self.rows = msgpack.Decoder(list[row]).decode
         self.partitions = msgpack.Decoder(list[partition]).decode
 
-    def vectors(self, rows: list[Any]) -> Vectors:
-        vectors: Vectors = {name: list(map(value, rows)) for name, value in self._getters.items()}
+    def by_column(self, rows: list[Any]) -> ValuesByColumn:
+        by_column: ValuesByColumn = {name: list(map(value, rows)) for name, value in self._getters.items()}
         for at in self._positions:
-            vectors[at] = [row.clustering[at] if row.clustering else None for row in rows]
-        return vectors
+            by_column[at] = [row.clustering[at] if row.clustering else None for row in rows]
+        return by_column
 
 
 @lru_cache(maxsize=256)
-def vector_decoder(names: tuple[VectorName, ...]) -> VectorDecoder:
-    """Takes the distinct `vector_name`s of columns that `can_decode` allows."""
-    return VectorDecoder(names)
+def column_decoder(names: tuple[ValuesName, ...]) -> ColumnDecoder:
+    """Takes the distinct `values_name`s of columns that `can_decode` allows."""
+    return ColumnDecoder(names)
