@@ -91,6 +91,8 @@ def test_the_tour(cluster, language):
     assert {names[address] for *_, address in said["read"]} == set(names.values())
     assert {names[address] for *_, address in said["reread"]} == set(names.values()) - {"n1"}
 
+    # A scan that asks the killed node times out, until gossip has convicted it.
+    until(lambda: [each.name for each in cluster.status(node="n2") if not each.up] == ["n1"])
     session = cluster.connect(node="n2")
     visits = {(0, "batch"), (1, "batch"), *((key, "after") for key in range(KEYS))}
     assert until(lambda: set(session.execute("SELECT k, stage FROM tour.visits")) == visits)
