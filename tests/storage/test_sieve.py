@@ -222,3 +222,13 @@ def test_a_memtable_keeps_column_values_within_half_of_its_own_size():
         rig.read(after=Cursor(key(0), position(c)), filters=(Filter("w", "=", (b"",)),))
         kept = [values for held in memtable.kept_values.by_bucket.values() for _, values in held.values()]
         assert 0 < 60 * sum(map(len, kept)) < memtable.heap_bytes / 2
+
+
+def test_long_keys_count_towards_the_memory_of_kept_column_values():
+    rig, long_key = Rig(), b"k" * 20_000
+    rig.write(Partition(long_key, [each for c in range(600) for each in insert(0, c, c).rows]))
+    (memtable,) = rig.store._tables[TABLE.id].memtables
+    for c in range(40):
+        rig.read(span=long_key, slices=(Slice(position(c), position(c + 3)),), filters=above(0))
+        keys = [first for held in memtable.kept_values.by_bucket.values() for first, _ in held]
+        assert 0 < sum(map(len, keys)) < memtable.heap_bytes / 2

@@ -28,7 +28,8 @@ class KeptValues:
         if not is_short(values):
             return
         parts = values if isinstance(values, list) else values.planes
-        size = _ENTRY_HEAP + 8 * len(counts) + _VALUE_HEAP * len(parts) + sum(map(len, filter(None, parts)))
+        size = _ENTRY_HEAP + len(key) + 8 * len(counts)
+        size += _VALUE_HEAP * len(parts) + sum(map(len, filter(None, parts)))
         if 2 * (self._heap_bytes + size) > memtable_bytes:
             self.by_bucket, self._heap_bytes = {}, 0
         if 2 * size <= memtable_bytes:
