@@ -157,6 +157,7 @@ def check_data(step):
         if any(rows != answers[cluster.nodes[0]] for rows in answers.values()):
             raise Failure("replicas do not converge", answers)
         _check_indexes(step, table, rows)
+        _check_columns(step, table, rows)
         _count_excused(model, read)
 
 
@@ -175,6 +176,23 @@ def _check_indexes(step, table, rows):
                 found = _try(step, f"SELECT * FROM {table.name} WHERE {relation}", terms, consistency="ONE")
                 if row not in (found or ()):
                     raise Failure("an index misses a row", f"{index.name}: {row}")
+
+
+def _check_columns(step, table, rows):
+    """Aggregates and filters, which may read one column's values alone, must agree with the scan."""
+    indexed = {each.column for each in table.indexes}
+    for name, column in table.columns.items():
+        if column.static or column.fields or column.type.shape != "single" or name in indexed:
+            continue
+        values = [value for row in rows if (value := getattr(row, name)) is not None]
+        counted = _try(step, f"SELECT count({name}) FROM {table.name}", consistency="ALL")
+        if counted not in (None, [(len(values),)]):
+            raise Failure("an aggregate differs from the scan", step.run.lines[-1])
+        for value in values[:1]:
+            cql = f"SELECT * FROM {table.name} WHERE {name} = ? ALLOW FILTERING"
+            found = _try(step, cql, [value], consistency="ONE")
+            if found not in (None, [row for row in rows if getattr(row, name) == value]):
+                raise Failure("a filter differs from the scan", step.run.lines[-1])
 
 
 def _lookup(name, target, value):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from random import Random
 
+import tests.swarm.bulk_paths
 import tests.swarm.program
 import tests.swarm.steps  # noqa: F401
 from tests.swarm.features import FEATURES, option

@@ -9,6 +9,7 @@ from functools import partial
 
 import ringlab
 from tests.swarm import ending, leaks, program
+from tests.swarm.bulk_paths import BULK_PATHS, thresholds_for
 from tests.swarm.failure import Failure
 from tests.swarm.features import FEATURES
 from tests.swarm.model.state import Model
@@ -98,7 +99,7 @@ def run(plan):
     this = Run(plan)
     report = Report(plan, this.lines, this.succeeded, this.model.counts)
     try:
-        with this.cluster:
+        with thresholds_for(plan.features), this.cluster:
             _carry_out(this)
     except Failure as failure:
         report.check, report.details = failure.check, str(failure)
@@ -112,7 +113,9 @@ def run(plan):
 def _carry_out(this):
     features = this.plan.features
     this.succeeded.update(
-        name for name in features if name in (BURSTS, OVERLAPS) or FEATURES[name].group == "setting"
+        name
+        for name in features
+        if name in (BULK_PATHS, BURSTS, OVERLAPS) or FEATURES[name].group == "setting"
     )
     last = Step(this, "ending", this.plan.seed)
 

@@ -8,7 +8,10 @@ from functools import cache
 
 import pytest
 
+from ringlab.storage.finding.picker import Picker
+from ringlab.storage.finding.sieve import Sieve
 from tests.support.paths import ROOT
+from tests.swarm.bulk_paths import BULK_PATHS
 from tests.swarm.features import FEATURES
 from tests.swarm.plan import draw
 from tests.swarm.run import run
@@ -32,6 +35,24 @@ def test_the_cluster_keeps_its_promises(seed):
 def test_every_feature_succeeds_in_some_seed():
     succeeded = sum((report_of(seed).succeeded for seed in SEEDS), Counter())
     assert [name for name in FEATURES if not succeeded[name]] == [], "choose COVERING again"
+
+
+def test_a_seed_with_low_thresholds_reads_column_blocks(monkeypatch):
+    used = set()
+
+    def watched(of_block):
+        def watching(reader, *arguments):
+            if found := of_block(reader, *arguments):
+                used.add(type(reader))
+            return found
+
+        return watching
+
+    for kind in Picker, Sieve:
+        monkeypatch.setattr(kind, "of_block", watched(kind.of_block))
+    assert any(
+        run(plan) and len(used) == 2 for plan in map(draw, range(6, 60)) if BULK_PATHS in plan.features
+    )
 
 
 def test_few_values_need_an_excuse():
