@@ -13,14 +13,14 @@ from ringlab.storage.finding.sieve import ChunkAt, KeptOrDecoded, SiftedVersion
 from ringlab.storage.merge import undecorate_key
 from ringlab.storage.row_encoding import LiveChunk, Sifted, SiftedRun, as_msgpack_list, live_size, row_count
 
-# Chunks with fewer rows than this, on average, are decoded sooner. More are needed if they are also hashed.
+# If chunks average fewer rows than this, decoding them is faster. Rows that are also hashed need the second.
 _FEWEST_ROWS = 3
 _FEWEST_HASHED_ROWS = 6
 _SAMPLE = 4  # This many of a memtable's chunks show how many rows the others have.
 
 
 class Picker:
-    """Has the methods of a Sieve. Every row survives it, and comes with its values."""
+    """Takes a Sieve's place in an aggregate's read. It lets every row through, with the columns' values."""
 
     def __init__(self, columns: Sequence[ColumnMetadata], keep_encoded: bool) -> None:
         """`can_decode` must allow each column."""
