@@ -2,7 +2,7 @@
 
 from tests.oracles.referee.fuzz.draft import RANGES, Draft, clause
 from tests.oracles.referee.fuzz.schema import Column, names
-from tests.oracles.referee.fuzz.types import COLLECTIONS, NUMBERS
+from tests.oracles.referee.fuzz.types import COLLECTIONS, NUMBERS, Type
 
 CAST_TARGETS = ("tinyint", "int", "bigint", "varint", "float", "double", "decimal", "text")
 
@@ -78,7 +78,7 @@ class Querier:
 
     def _filters(self, columns: list[Column]) -> list[str]:
         if self._table.sai:  # Beside such an index, Cassandra ignores a filter on a vector.
-            columns = [column for column in columns if column.type.kind != "vector"]
+            columns = [column for column in columns if not _has_vector(column.type)]
         indexed = [column for column in self._table.indexed if column in columns]
         if not columns or self._draft.chance(0.4 if indexed else 0.7):
             return []
@@ -158,3 +158,9 @@ class Querier:
         if kind.kind == "user":
             found += [f"{name}.f{at}" for at in range(len(kind.parts))]
         return found
+
+
+def _has_vector(type: Type) -> bool:
+    """Whether it is a vector, or a collection of vectors."""
+    elements = type.parts if type.kind in COLLECTIONS else ()
+    return any(each.kind == "vector" for each in (type, *elements))
