@@ -27,7 +27,7 @@ ROUTES ?= wheel git
 test-install: $(READY)
 	PYTHONS='$(PYTHONS)' ROUTES='$(ROUTES)' $(BIN)/pytest --timeout 900 -v tests/project/packaging/installed.py
 
-# Needs root, iproute2 and docker-compose.
+# Needs root, iproute2 and docker-compose 2 or later.
 test-deployment: $(READY)
 	$(BIN)/pytest --timeout 600 -v tests/cluster/deploy/in_namespaces.py
 

@@ -1,6 +1,6 @@
 """Compose's very commands, and nodes on several machines, with a driver outside them. `make test-deployment`.
 
-Needs root, iproute2, util-linux and docker-compose, and a Python that any user may run: IMAGE_PYTHON.
+Needs root, iproute2, util-linux, docker-compose 2 or later, and a Python that any user may run: IMAGE_PYTHON.
 """
 
 import json
