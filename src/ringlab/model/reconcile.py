@@ -35,7 +35,6 @@ from ringlab.model.schema.tables import Table
 
 _POSITION = attrgetter("position")
 _KIND = attrgetter("kind")
-_TIMESTAMP = attrgetter("timestamp")
 _START = attrgetter("start")
 _END = attrgetter("end")
 
@@ -47,8 +46,7 @@ def merge(versions: Sequence[Partition]) -> Partition:
     deletion = static = None
     ranges: list[RangeTombstone] = []
     for version in versions:
-        if version.deletion:
-            deletion = newer(deletion, version.deletion)
+        deletion = newer(deletion, version.deletion)
         ranges += version.range_tombstones
     if ranges:
         ranges = merge_ranges(ranges, deletion)
@@ -63,8 +61,7 @@ def merge(versions: Sequence[Partition]) -> Partition:
             by_position[row.position] = row if known is None else merge_rows(known, row)
         if version.static:
             static = merge_statics((static, version.static), deletion)
-    rows = sorted(by_position.values(), key=_POSITION) if len(by_position) > 1 else [*by_position.values()]
-    return Partition(versions[0].key, rows, deletion, ranges, static)
+    return Partition(versions[0].key, sorted(by_position.values(), key=_POSITION), deletion, ranges, static)
 
 
 def merge_statics(versions: Iterable[Row | None], deletion: Deletion | None) -> Row | None:
@@ -123,9 +120,7 @@ def merge_versions_of_row(versions: Sequence[Row]) -> Row:
 
 def replaces(new: Elements, old: Elements) -> bool:
     """Whether the deletion in one version of a collection leaves nothing of another."""
-    if (deletion := new.deletion) is None or (old.deletion and old.deletion > deletion):
-        return False
-    return not old.cells or max(map(_TIMESTAMP, old.cells.values())) <= deletion.timestamp
+    return new.deletion is not None and _after(new.deletion, old) is None
 
 
 def merge_elements(one: Elements, other: Elements) -> Elements:

@@ -192,11 +192,7 @@ class Reader:
         return self.unpack(_LONG)[0]
 
     def short_bytes(self) -> bytes:
-        body, start = self._body, self._offset + 2
-        self._offset = end = start + int.from_bytes(body[start - 2 : start])
-        if end > self.size:
-            raise ProtocolError(_TRUNCATED)
-        return body[start:end]
+        return self._take(self.unpack(_SHORT)[0])
 
     def string(self) -> str:
         return _text(self.short_bytes())

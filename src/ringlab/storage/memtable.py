@@ -18,7 +18,6 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import cast
 
-from msgspec import msgpack
 from sortedcontainers import SortedDict, SortedList
 
 from ringlab.model.cells import AFTER, COUNTER, Deletion, Partition, RangeTombstone, Row, Slice
@@ -44,6 +43,7 @@ from ringlab.storage.merge import LARGE_CHUNK_BYTES, NO_TIMESTAMP, PartitionVers
 from ringlab.storage.row_encoding import (
     EncodedRows,
     StoredChunk,
+    decode_row,
     decoded,
     decoded_rows,
     encode_chunk,
@@ -68,8 +68,6 @@ _VERSION_HEAP = 40
 _WIDE_HEAP = 1800
 
 _START, _END = attrgetter("start"), attrgetter("end")
-
-_decode_row = msgpack.Decoder(Row).decode
 
 
 class Memtable:
@@ -221,7 +219,7 @@ class _GrowingRow:
         return self._versions[0]
 
     def merged(self, *others: Row) -> Row:
-        first, *waiting = *map(_decode_row, self._versions), *others
+        first, *waiting = *map(decode_row, self._versions), *others
         return merge_rows(first, merge_versions_of_row(waiting)) if waiting else first
 
     def with_write(self, row: Row) -> "_HeldRow":
@@ -247,12 +245,12 @@ def _hold(row: Row) -> _HeldRow:
 def _with_write(held: _HeldRow | None, row: Row) -> _HeldRow:
     if isinstance(held, _GrowingRow):
         return held.with_write(row)
-    return _hold(merge_rows(_decode_row(held), row) if held else row)
+    return _hold(merge_rows(decode_row(held), row) if held else row)
 
 
 def _under(deletion: Deletion, held: _HeldRow) -> _HeldRow:
     """Returns what a deletion leaves of a row, which may be no bytes."""
-    kept = shadow(_decode_row(bytes(held)), deletion)
+    kept = shadow(decode_row(bytes(held)), deletion)
     return _hold(kept) if kept else b""
 
 
@@ -277,7 +275,7 @@ class _WidePartition:
 
     @property
     def static(self) -> Row | None:
-        return _decode_row(bytes(self._static)) if self._static else None
+        return decode_row(bytes(self._static)) if self._static else None
 
     def apply(self, update: Partition) -> int:
         growth = -len(self._static)
@@ -305,7 +303,7 @@ class _WidePartition:
         if isinstance(held, _GrowingRow):
             held = held.with_write(row)
         else:
-            held = _hold(row := merge_rows(_decode_row(held), row) if held else row)
+            held = _hold(row := merge_rows(decode_row(held), row) if held else row)
             if live_bytes := lasting_bytes(Partition(self._key, [row])):
                 self._live_bytes[position] = live_bytes
             else:

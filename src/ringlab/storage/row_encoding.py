@@ -112,7 +112,7 @@ class _PartitionOfRaws(Partition, frozen=True):
 
 _decode = msgpack.Decoder(Partition).decode
 _decode_without_rows = msgpack.Decoder(_PartitionOfRaws).decode
-_decode_row = msgpack.Decoder(Row).decode
+decode_row = msgpack.Decoder(Row).decode
 _decode_rows = msgpack.Decoder(list[Row]).decode
 _decode_partitions = msgpack.Decoder(list[Partition]).decode
 _without_header = itemgetter(slice(_HEADER_SIZE, None))
@@ -302,12 +302,12 @@ def _rows_at(chunk: LiveChunk, indexes: Sequence[int], count: int, sizes: bytes)
         rows = []
         for index in indexes:
             start = len(chunk) - len(_EMPTY_FIELDS) - sum(sizes[index:])
-            rows.append(_decode_row(chunk[start : start + sizes[index]]))
+            rows.append(decode_row(chunk[start : start + sizes[index]]))
         return rows
     if 3 * len(indexes) >= count:  # Stepping over a row takes a third as long as decoding it.
         return list(map(_decode(chunk[_HEADER_SIZE:]).rows.__getitem__, indexes))
     raws = _decode_without_rows(chunk[_HEADER_SIZE:]).rows
-    return [_decode_row(raws[index]) for index in indexes]
+    return [decode_row(raws[index]) for index in indexes]
 
 
 def decode_and_measure(chunk: StoredChunk, now: int, keep_encoded: bool) -> tuple[Partition, int]:

@@ -201,9 +201,7 @@ class Writes:
 
 
 def _unknown_column(table: Table, partition: Partition) -> UnknownColumn | None:
-    for row in partition.rows if partition.static is None else partition.all_rows():
-        if not row.collections and row.cells.keys() <= table.columns_by_cell_name.keys():
-            continue
+    for row in partition.all_rows():
         if name := table.unknown_column([*row.cells, *row.collections] if row.collections else row.cells):
             return UnknownColumn(f"{table.keyspace}.{table.name}", name)
     return None
