@@ -93,6 +93,20 @@ def test_a_stranger_is_dropped_at_the_deadline(stage):
     assert all(client.closed for client in clients)
 
 
+@pytest.mark.parametrize(
+    ("delay", "outcome"), [("1s", Opcode.AUTH_SUCCESS), ("1m", BAD_CREDENTIALS)], ids=["slow", "timed out"]
+)
+def test_a_check_that_is_under_way_at_the_deadline_is_answered(delay, outcome):
+    with Stage(nodes=3, authenticator="PasswordAuthenticator") as stage:
+        for peer in "n2", "n3":
+            stage.cluster.link("n1", peer, delay=delay)
+        client = challenged(stage)
+        stage.settle(LOGIN_DEADLINE - 0.5)
+        client.send(Opcode.AUTH_RESPONSE, nullable_bytes(b"\0cassandra\0cassandra"))
+        assert outcomes(client.replies(2 * LOGIN_DEADLINE)) == [outcome]
+        assert client.closed == (outcome == BAD_CREDENTIALS)
+
+
 def test_guesses_are_slow_however_many_connections_make_them(stage):
     guessers = [challenged(stage) for _ in range(20)]
     elsewhere = challenged(stage, address="127.0.0.10")

@@ -7,7 +7,8 @@
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from ringlab.host.faults.kinds import CLIENT
 from ringlab.host.faults.packets import Delivery, Route
@@ -48,7 +49,8 @@ class Connection(asyncio.Protocol):
         self._flow = FlowControl(
             self._host, transport, self._codec, self._handshake, admission, self._serve, self._refuse
         )
-        self._login_timer = login and self._host.call_later(LOGIN_DEADLINE, transport.abort)
+        self._login_deadline = self._host.clock.monotonic() + LOGIN_DEADLINE
+        self._login_timer = login and self._host.call_later(LOGIN_DEADLINE, self._drop)
         self._dispatcher: Dispatcher | None = None  # Set when the handshake is done.
         self._outgoing: list[bytes] = []
         self._inbound = Route(CLIENT, self._host.name, self, _TCP_TIMEOUT_S)
@@ -118,7 +120,8 @@ class Connection(asyncio.Protocol):
             await self._login.wait_after_failure(handshake.address)
         if self._transport.is_closing():
             return
-        response = await handshake.respond(request.opcode, Reader(request.body), decoder.version)
+        with self._login_timer_held():
+            response = await handshake.respond(request.opcode, Reader(request.body), decoder.version)
         self._send(request.stream, response)
         if request.opcode == Opcode.STARTUP:
             self._write()  # The answer to STARTUP is the last frame in the original framing.
@@ -128,8 +131,22 @@ class Connection(asyncio.Protocol):
                 self._node, decoder.version, handshake.address, self._admission.pages, handshake.user
             )
             decoder.max_frame_size = self._max_frame_size
-            if self._login_timer:
-                self._login_timer.cancel()
+
+    @contextmanager
+    def _login_timer_held(self) -> Iterator[None]:
+        """Lets a client hear how its login ended, even if slow replicas take the check past the deadline."""
+        if self._login_timer:
+            self._login_timer.cancel()
+        try:
+            yield
+        finally:
+            if not self._handshake.ready and self._login_timer:
+                left_s = self._login_deadline - self._host.clock.monotonic()
+                self._login_timer = self._host.call_later(max(0, left_s), self._drop)
+
+    def _drop(self) -> None:
+        self._write()
+        self._transport.abort()
 
     def _error_response(self, error: Exception) -> Response | None:
         """Returns None if an injected fault lost the request or its response."""
