@@ -211,6 +211,21 @@ def test_close_delivers_what_was_sent(world, connected):
         assert await world.arrivals("n2", 2) == [("n1", b"hello"), ("n1", b"goodbye")]
 
 
+def test_grpc_loses_nothing_once_a_late_starter_has_tried_its_peers():
+    world = Real()
+
+    @world.run
+    async def _():
+        n1 = await world.start("n1")
+        await n1.await_first_attempts()
+        assert n1.is_refusing("n2")
+        n2 = await world.start("n2")
+        await n2.await_first_attempts()
+        n1.send("n2", b"at once")
+        assert not n1.is_refusing("n2")
+        assert await world.arrivals("n2", 1) == [("n1", b"at once")]
+
+
 def test_grpc_refuses_a_node_of_another_cluster():
     world = Real()
 

@@ -121,6 +121,8 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
         host.log.info(SERVING, listen, local.port)
 
     await node.start(open_port, native.close)
+    if founding:  # Founders do not greet each other, so nothing else shows that they are connected.
+        await transport.await_first_attempts()
     gc.freeze()  # The objects made so far live as long as the node, so the collector can skip them.
     _report(READY)
     await stopping.wait()

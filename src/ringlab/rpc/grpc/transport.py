@@ -75,6 +75,14 @@ class GrpcTransport:
         await self._server.start()
         self._receiver.set_result(receiver)
 
+    async def await_first_attempts(self) -> None:
+        """Waits until each peer has accepted or refused this node's first subscription.
+
+        A peer that found this node's port closed drops its messages for it until that subscription arrives.
+        """
+        for link in list(self._peers.values()):
+            await link.attempted.wait()
+
     def add_peer(self, peer: Endpoint) -> None:
         self._peers[peer.name] = self._link(peer.name, peer.storage_address)
 
@@ -258,6 +266,7 @@ class _Link:
         self.address = address
         self.outbox = _Outbox()
         self.refusing = False
+        self.attempted = asyncio.Event()  # A subscription has been accepted, or has failed.
         self._subscription = subscription
         self._access = access
         self._pings = pings
@@ -271,6 +280,7 @@ class _Link:
 
     def abandon(self) -> None:
         self._task.cancel()
+        self.attempted.set()
         self.outbox.set_stream(None)
 
     async def _run(self, listening: asyncio.Future[OnMessage]) -> None:
@@ -287,10 +297,12 @@ class _Link:
                     call = subscribe(self._subscription, metadata=[self._access.header])
                     await call.read()
                     self.refusing, backoff = False, _MIN_BACKOFF_S
+                    self.attempted.set()
                     self._peer_is_listening.clear()
                     await self._deliver(call, receiver)
             if not self._peer_is_listening.is_set():
                 self.refusing = True
+                self.attempted.set()
                 self.outbox.clear()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(backoff):
