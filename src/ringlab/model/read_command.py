@@ -268,11 +268,11 @@ def value_reader(table: Table, column: ColumnMetadata, now: int) -> Callable[[by
         return lambda key, _: split_key(key, width)[position]
     if column.kind == "clustering":
         return lambda _, row: row.clustering[position] if row.clustering else None
-    if column.type.multi_cell:
+    if not column.has_one_cell:
         return lambda _, row: value_of(column, row, now)
     name = column.cell_name
-    return lambda _, row: (  # The first case saves most rows two calls.
-        cell.value if (cell := row.cells.get(name)) and cell.kind == LIVE else value_of(column, row, now)
+    return lambda _, row: (
+        cell.value if (cell := row.cells.get(name)) and (cell.kind == LIVE or cell.is_live(now)) else None
     )
 
 

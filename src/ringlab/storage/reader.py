@@ -153,8 +153,12 @@ class _Finder:
         for decorated_key, held in found:
             if not held or (slices := self.slices_at(decorated_key)) is None:
                 continue
-            if len(held) == 1 and isinstance(held[0], Sifted) and slices == WHOLE:
-                yield [held[0]]
+            only = held[0] if len(held) == 1 else None
+            if isinstance(only, bytes):
+                yield stored_chunks([only], slices)
+                continue
+            if isinstance(only, Sifted) and slices == WHOLE:
+                yield [only]
                 continue
             versions = [each for each in held if not isinstance(each, int | Sifted)]
             if len(versions) < len(held):

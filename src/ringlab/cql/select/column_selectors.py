@@ -9,7 +9,7 @@ from ringlab.model.cells import EXPIRING, LIVE, Cell, Row
 from ringlab.model.multi_cell import live_items, value_of
 from ringlab.model.results import Values
 from ringlab.model.schema.tables import ColumnMetadata
-from ringlab.model.types import BIGINT, COUNTER, ListOf, UserType
+from ringlab.model.types import BIGINT, ListOf, UserType
 from ringlab.ring.token import split_key
 
 Source = TypeVar("Source")
@@ -20,11 +20,6 @@ ColumnReader = Callable[[list[bytes], list[Row], Binding], Values]
 Cells = Callable[[KeyedRow, Binding], Sequence[Cell | None]]
 
 _TIMES = ListOf(BIGINT)  # Unlike a list that is stored, one that is selected may hold nulls.
-
-
-def has_one_cell(column: ColumnMetadata) -> bool:
-    """Returns whether the column's value is the value of a single cell, with nothing to combine."""
-    return column.kind in ("regular", "static") and not (column.type.multi_cell or column.type is COUNTER)
 
 
 def column_value(column: ColumnMetadata, key_columns: int) -> Selector[KeyedRow]:
@@ -51,7 +46,7 @@ def _stored_value(column: ColumnMetadata, key_columns: int) -> Selector[KeyedRow
         return lambda source, _: source[0]
     if column.kind == "partition_key":
         return lambda source, _: split_key(source[0], key_columns)[position]
-    if not has_one_cell(column):
+    if not column.has_one_cell:
         return lambda source, binding: value_of(column, source[1], binding.now)
 
     def value(source: KeyedRow, binding: Binding) -> bytes | None:
@@ -68,7 +63,7 @@ def column_reader(column: ColumnMetadata, key_columns: int) -> ColumnReader:
         return lambda _, rows, __: [row.clustering[position] if row.clustering else None for row in rows]
     if column.kind == "partition_key" and key_columns == 1:
         return lambda keys, _, __: list(keys)
-    if not has_one_cell(column):
+    if not column.has_one_cell:
         select = _stored_value(column, key_columns)
         return lambda keys, rows, binding: list(map(select, zip(keys, rows, strict=True), repeat(binding)))
     return lambda _, rows, binding: [

@@ -64,6 +64,11 @@ class ColumnMetadata:
         return f"{self.kind} {self.position}" if self.position >= 0 else f"cells {self.cell_name}"
 
     @property
+    def has_one_cell(self) -> bool:
+        """Whether its value is the value of a single cell, with nothing to combine."""
+        return self.kind in ("regular", "static") and not (self.type.multi_cell or self.type is COUNTER)
+
+    @property
     def values_name(self) -> str | int:
         """Names its values in many rows. A key's column can be renamed, so it goes by its position."""
         if self.kind == "regular":
