@@ -367,10 +367,9 @@ def _with_rows_decoded(partition: Partition, columns: Sequence[ColumnMetadata] |
 
 def _as_column_rows(encoded: list[bytes], columns: Sequence[ColumnMetadata]) -> ColumnRows:
     decoder = column_decoder(tuple([column.values_name for column in columns]))
-    whole = b"".join(encoded)
-    rows = decoder.rows(_LONG_ARRAY + len(encoded).to_bytes(4) + whole)
+    rows = decoder.rows(_array(encoded))
     by_column = decoder.by_column(rows) | {POSITIONS: [row.position for row in rows]}
-    return ColumnRows(by_column, 0, len(rows), Raw(whole))
+    return ColumnRows(by_column, 0, len(rows), Raw(b"".join(encoded)))
 
 
 def _with_raws(chunk: EncodedRows) -> Partition:

@@ -3,7 +3,6 @@
 import signal
 import time
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 import psutil
@@ -15,9 +14,6 @@ from ringlab.util.user_errors import ClusterError
 _POLL = 0.005
 _PROOF_TIMEOUT = 2.0
 
-# Making one costs more than reading its status, which is that of whichever process has the id now.
-_with_id = lru_cache(maxsize=128)(psutil.Process)
-
 
 def send(node: NodeFolder, number: signal.Signals) -> None:
     if process := _process(node):
@@ -28,7 +24,7 @@ def send(node: NodeFolder, number: signal.Signals) -> None:
 def is_stopped(node: NodeFolder) -> bool:
     with suppress(psutil.NoSuchProcess):
         pid = node.pid()
-        return pid is not None and _with_id(pid).status() == psutil.STATUS_STOPPED
+        return pid is not None and psutil.Process(pid).status() == psutil.STATUS_STOPPED
     return False
 
 

@@ -43,8 +43,8 @@ def similarities(columns: Floats, sought: Floats, similarity: str, squares: Floa
         some = np.split(columns, range(_VECTORS_AT_ONCE, columns.shape[1], _VECTORS_AT_ONCE), axis=1)
         sums = np.concatenate([_sums(each, sought, is_euclidean) for each in some])
     if similarity == "COSINE":
-        squares = _added_up(columns * columns) if squares is None else squares
-        sums = (sums / np.sqrt(squares * _added_up(sought * sought), dtype=np.float64)).astype(np.float32)
+        squares = squares_of(columns) if squares is None else squares
+        sums = (sums / np.sqrt(squares * squares_of(sought), dtype=np.float64)).astype(np.float32)
     scores: Floats = _ONE / (_ONE + sums) if is_euclidean else (_ONE + sums) / _TWO
     return scores
 

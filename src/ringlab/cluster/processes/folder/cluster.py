@@ -12,7 +12,6 @@ import msgspec
 from ringlab.cluster import home
 from ringlab.cluster.processes.folder.files import (
     draft_of,
-    read_whole,
     remove_if_empty,
     require_absent,
     write_json,
@@ -101,7 +100,7 @@ class ClusterFolder:
             raise ClusterError(f"{self.path} is attached to a cluster elsewhere; `ringlab detach` frees it")
         try:
             # One command reads the manifest many times, and another program may change it at any moment.
-            data, known = read_whole(self._manifest), self._decoded
+            data, known = self._manifest.read_bytes(), self._decoded
             if known is None or known[0] != data:
                 if msgspec.json.decode(data, type=Versioned).format_version > FORMAT_VERSION:
                     raise ClusterError(f"{self.path} was written by a newer ringlab, and is left untouched")

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +17,6 @@ def require_absent(*paths: Path) -> None:
 
 def draft_of(path: Path) -> Path:
     return path.with_name(f"{path.name}.ringlab-draft")
-
-
-def read_whole(path: Path) -> bytes:
-    """Is quicker than `Path.read_bytes`, which makes a buffer that it does not use."""
-    with FileIO(path) as file:
-        return file.readall()
 
 
 def write_json(path: Path, value: object, type: Any) -> None:
