@@ -271,7 +271,7 @@ def value_reader(table: Table, column: ColumnMetadata, now: int) -> Callable[[by
     if not column.has_one_cell:
         return lambda _, row: value_of(column, row, now)
     name = column.cell_name
-    return lambda _, row: (
+    return lambda _, row: (  # Testing the kind saves most rows a call.
         cell.value if (cell := row.cells.get(name)) and (cell.kind == LIVE or cell.is_live(now)) else None
     )
 

@@ -140,12 +140,12 @@ class Connection(asyncio.Protocol):
         try:
             yield
         finally:
-            if not self._handshake.ready and self._login_timer:
+            if self._login_timer and not (self._handshake.ready or self._transport.is_closing()):
                 left_s = self._login_deadline - self._host.clock.monotonic()
                 self._login_timer = self._host.call_later(max(0, left_s), self._drop)
 
     def _drop(self) -> None:
-        self._write()
+        self._write()  # The answer to its last attempt may still be queued.
         self._transport.abort()
 
     def _error_response(self, error: Exception) -> Response | None:

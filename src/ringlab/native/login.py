@@ -10,7 +10,8 @@ from ringlab.node.node import Node
 
 AUTHENTICATOR = "org.apache.cassandra.auth.PasswordAuthenticator"  # Drivers recognise this name.
 LOGIN_FRAME_SIZE = 16 << 10  # The largest frame that a client may send before it has logged in.
-LOGIN_DEADLINE = 10.0  # Seconds. A client that has not logged in by then is disconnected.
+# A client that has not logged in after so many seconds is dropped, once any check under way is answered.
+LOGIN_DEADLINE = 10.0
 PAUSE_AFTER_FAILURE = 0.1  # Seconds.
 
 

@@ -116,13 +116,13 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
         node.operations.let_clients_leave = native.let_clients_leave
 
     async def open_port() -> None:
+        if founding:  # Founders do not greet each other, so nothing else shows that they are connected.
+            await transport.await_first_attempts()
         await native.start(client_socket, client_tls)
         await health.set(True)
         host.log.info(SERVING, listen, local.port)
 
     await node.start(open_port, native.close)
-    if founding:  # Founders do not greet each other, so nothing else shows that they are connected.
-        await transport.await_first_attempts()
     gc.freeze()  # The objects made so far live as long as the node, so the collector can skip them.
     _report(READY)
     await stopping.wait()
