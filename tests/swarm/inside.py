@@ -9,18 +9,18 @@ from msgspec import Struct
 from ringlab.storage.sstable import SSTable, SSTableState
 
 
-def _services(cluster, node):
+def services_of(cluster, node):
     return getattr(getattr(cluster.backend.machines[node], "node", None), "services", None)
 
 
 def schema(cluster, node):
     """What the node knows, or knew when it died. None if it has never started."""
-    services = _services(cluster, node)
+    services = services_of(cluster, node)
     return services and services.schema.current
 
 
 def schema_version(cluster, node):
-    services = _services(cluster, node)
+    services = services_of(cluster, node)
     return services and services.gossiper.local.schema_version
 
 

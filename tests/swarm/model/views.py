@@ -21,11 +21,11 @@ class Views:
     def __init__(self, cluster):
         self._cluster = cluster
         self._views = {}
-        self._wiped = {}  # The schema that each wiped node had, which it shows until it starts again.
+        self._wiped = {}  # Each wiped node's services, which show its old schema until it starts again.
 
     def of(self, node):
         schema = inside.schema(self._cluster, node)
-        if schema is None or schema is self._wiped.get(node):
+        if schema is None or inside.services_of(self._cluster, node) is self._wiped.get(node):
             return View()
         if node not in self._views or self._views[node].schema is not schema:
             self._views[node] = View(schema)
@@ -39,4 +39,4 @@ class Views:
         return len(versions) == 1 and all(view.schema for view in self.all())
 
     def wipe(self, node):
-        self._wiped[node] = inside.schema(self._cluster, node)
+        self._wiped[node] = inside.services_of(self._cluster, node)
